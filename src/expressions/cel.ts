@@ -1,0 +1,140 @@
+import { CelScalar, type CelValue, celEnv, celFunc, isCelError, isCelList, isCelMap, listType, mapType, parse, plan } from "@bufbuild/cel";
+import { strings } from "@bufbuild/cel/ext";
+import type { Json } from "../values/json.ts";
+import { didYouMean, messageOf, shorten } from "../values/text.ts";
+import { fromCel, joinLists, toCel } from "./cel-values.ts";
+import { type Environment, Expression, Meter } from "./expression.ts";
+
+type Node = ReturnType<typeof parse>["expr"];
+
+const { BOOL, DOUBLE, DYN, INT, STRING } = CelScalar;
+const LIST = listType(DYN);
+const MAP = mapType(DYN, DYN);
+
+// Evaluation is synchronous, so one meter at a time is in use.
+let meter = new Meter();
+
+const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
+  "_+_": (left, right) => left + right,
+  "_-_": (left, right) => left - right,
+  "_*_": (left, right) => left * right,
+  "_/_": (left, right) => left / right,
+};
+
+const hasKey = (map: CelValue, key: CelValue): boolean => isCelMap(map) && map.get(key as string) !== undefined;
+
+const environment = celEnv({
+  funcs: [
+    ...strings,
+    ...Object.entries(ARITHMETIC).flatMap(([operator, apply]) => [
+      celFunc(operator, [INT, DOUBLE], DOUBLE, (left, right) => apply(Number(left), right)),
+      celFunc(operator, [DOUBLE, INT], DOUBLE, (left, right) => apply(left, Number(right))),
+    ]),
+    // The library's own nests one list in the next, and overflows the stack on a few thousand elements.
+    celFunc("_+_", [LIST, LIST], LIST, (left, right) => {
+      const [joined, copied] = joinLists(left, right);
+      meter.spend(copied / 16);
+      return joined;
+    }),
+    // The library's `has` and `in` take a null value for a missing key.
+    celFunc("@has", [DYN, STRING], BOOL, hasKey),
+    celFunc("@in", [STRING, MAP], BOOL, (key, map) => hasKey(map, key)),
+    celFunc("@pass", [BOOL, INT], BOOL, (proceed, operations) => {
+      meter.spend(Number(operations));
+      return proceed;
+    }),
+    celFunc("@scan", [DYN], DYN, (value) => {
+      if (isCelList(value) || isCelMap(value)) meter.spend(value.size / 8);
+      else meter.spendOn(value);
+      return value;
+    }),
+  ],
+});
+
+/** Calls whose cost does not grow with their operands, or that count it themselves. */
+const CHEAP = new Set(["_[_]", "_?_:_", "_&&_", "_||_", "!_", "-_", "_-_", "_*_", "_/_", "_%_", "_+_", "size", "type", "@not_strictly_false"]);
+
+const nodeOf = (exprKind: object): Node => ({ $typeName: "cel.expr.Expr", id: 0n, exprKind }) as Node;
+const call = (name: string, ...args: Node[]): Node => nodeOf({ case: "callExpr", value: { function: name, args } });
+const constant = (kind: string, value: unknown): Node =>
+  nodeOf({ case: "constExpr", value: { constantKind: { case: kind, value } } });
+const scanned = (node: Node): Node => (node.exprKind.case === "constExpr" ? node : call("@scan", node));
+
+/** Rewrites the tree so that loops and scans are counted, and returns its size. */
+function instrument(node: Node | undefined, names: Set<string>): number {
+  const sum = (...children: (Node | undefined)[]): number =>
+    children.reduce((total, child) => total + instrument(child, names), 1);
+  const { exprKind } = node ?? {};
+  if (!node || !exprKind) return 0;
+  switch (exprKind.case) {
+    case "identExpr":
+      names.add(exprKind.value.name);
+      return 1;
+    case "selectExpr": {
+      const { operand, field, testOnly } = exprKind.value;
+      if (testOnly && operand) node.exprKind = call("@has", operand, constant("stringValue", field)).exprKind;
+      return sum(operand);
+    }
+    case "listExpr":
+      return sum(...exprKind.value.elements);
+    case "structExpr":
+      return sum(...exprKind.value.entries.flatMap(({ keyKind, value }) => [value, keyKind.case === "mapKey" ? keyKind.value : undefined]));
+    case "callExpr": {
+      const { value } = exprKind;
+      const size = sum(value.target, ...value.args);
+      if (CHEAP.has(value.function)) return size;
+      value.args = value.args.map(scanned);
+      // `strings.quote(x)` is a namespace, not a value.
+      if (value.target && value.function !== "quote") value.target = scanned(value.target);
+      return size;
+    }
+    case "comprehensionExpr": {
+      const { value } = exprKind;
+      const size = sum(value.iterRange, value.accuInit, value.result);
+      const pass = sum(value.loopCondition, value.loopStep);
+      value.iterRange &&= scanned(value.iterRange);
+      value.loopCondition &&= call("@pass", value.loopCondition, constant("int64Value", BigInt(Math.ceil(pass / 8))));
+      return size + pass;
+    }
+    default:
+      return 1;
+  }
+}
+
+export class CelExpression extends Expression {
+  readonly #names = new Set<string>();
+  readonly #size: number;
+  readonly #program: (bindings: Record<string, CelValue>) => ReturnType<ReturnType<typeof plan>>;
+
+  constructor(source: string) {
+    super(source.trim());
+    try {
+      const parsed = parse(this.source);
+      this.#size = instrument(parsed.expr, this.#names);
+      this.#program = plan(environment, parsed);
+    } catch (error) {
+      const cause = shorten(messageOf(error).replace(/^<input>:/, "at "), 200);
+      throw new Error(`CEL syntax error in "${shorten(this.source, 80)}": ${cause}`);
+    }
+  }
+
+  evaluate({ names, meter: stepMeter }: Environment): Json {
+    const bindings: Record<string, CelValue> = Object.create(null);
+    for (const name of this.#names) {
+      const value = names[name];
+      if (value !== undefined) bindings[name] = toCel(value);
+    }
+    meter = stepMeter;
+    meter.beginExpression();
+    const result = this.#program(bindings);
+    // CEL's `||` can swallow the meter's error, so it is asked once more.
+    meter.spend(this.#size / 8);
+    if (!isCelError(result)) return fromCel(result, () => meter.spend(1 / 16));
+    const unknown = [...this.#names].find((name) => !(name in bindings) && !name.startsWith("@"));
+    const cause =
+      result.message === "unresolved attribute" && unknown
+        ? `unknown name ${unknown}${didYouMean(unknown, Object.keys(names))}`
+        : result.message;
+    throw new Error(`CEL error in "${shorten(this.source, 80)}": ${cause}`);
+  }
+}

@@ -1,0 +1,60 @@
+/** The fields that a step evaluates itself, compiled as the definition loads. */
+import { z } from "zod";
+import { type Json, typeName } from "../values/json.ts";
+import { json } from "../values/shapes.ts";
+import { messageOf } from "../values/text.ts";
+import { CelExpression } from "./cel.ts";
+import { type Environment, Expression } from "./expression.ts";
+import { Template } from "./template.ts";
+
+class TemplateExpression extends Expression {
+  override readonly roots: readonly string[];
+  readonly #template: Template;
+
+  constructor(value: Json) {
+    super(typeof value === "string" ? value : JSON.stringify(value));
+    this.#template = new Template(value, {
+      onError(message) {
+        throw new Error(message);
+      },
+    });
+    this.roots = this.#template.roots;
+  }
+
+  evaluate(environment: Environment): Promise<Json> {
+    return this.#template.render(environment) as Promise<Json>;
+  }
+}
+
+const cel = (source: string): Expression => new CelExpression(source.trim().replace(/^CEL:/, ""));
+
+const compiledBy =
+  <Input>(compile: (input: Input) => Expression) =>
+  (input: Input, context: z.RefinementCtx): Expression => {
+    try {
+      return compile(input);
+    } catch (error) {
+      context.addIssue(messageOf(error));
+      return z.NEVER;
+    }
+  };
+
+/** CEL, with or without `CEL:`, or one `${…}` expression. */
+export const condition = z.union([z.string(), z.boolean()]).transform(
+  compiledBy((written) => {
+    const source = String(written).trim();
+    if (source.startsWith("{{")) throw new Error("a condition is CEL or ${…}: write the path without {{ }}");
+    return source.startsWith("${") ? new TemplateExpression(source) : cel(source);
+  }),
+);
+
+/** CEL, with or without `CEL:`, or a template. */
+export const formula = json.transform(
+  compiledBy((value) => (typeof value === "string" && !/\{\{|\$\{/.test(value) ? cel(value) : new TemplateExpression(value))),
+);
+
+export async function holds(expression: Expression, environment: Environment): Promise<boolean> {
+  const value = await expression.evaluate(environment);
+  if (typeof value === "boolean") return value;
+  throw new Error(`"${expression.source}" must give true or false, not ${typeName(value)}`);
+}

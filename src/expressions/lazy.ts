@@ -1,0 +1,35 @@
+import { type Json, type JsonObject, mapValues } from "../values/json.ts";
+
+const LAZY = Symbol("lazy");
+
+interface Source {
+  keys(): Iterable<string>;
+  read(key: string): Json | undefined;
+}
+
+const traps: ProxyHandler<Source> = {
+  get: (source, key) => (typeof key === "string" ? source.read(key) : key === LAZY || undefined),
+  has: (source, key) => typeof key === "string" && source.read(key) !== undefined,
+  ownKeys: (source) => [...new Set(source.keys())],
+  getOwnPropertyDescriptor(source, key) {
+    const value = typeof key === "string" ? source.read(key) : undefined;
+    return value === undefined ? undefined : { value, enumerable: true, configurable: true, writable: true };
+  },
+};
+
+/** An object whose values are found only when read, so an expression pays for just the data that it uses. */
+export const lazyObject = (keys: Source["keys"], read: Source["read"]): JsonObject =>
+  new Proxy({ keys, read }, traps) as unknown as JsonObject;
+
+/** `inner`, over `outer`. */
+export const overlay = (outer: JsonObject, inner: JsonObject): JsonObject =>
+  lazyObject(
+    () => [...Object.keys(outer), ...Object.keys(inner)],
+    (key) => (Object.hasOwn(inner, key) ? inner[key] : outer[key]),
+  );
+
+/** Reads all of a lazy object now, so that it can outlive the evaluation. */
+export const settle = (value: Json): Json =>
+  typeof value === "object" && value !== null && (value as { [LAZY]?: true })[LAZY]
+    ? mapValues(value as JsonObject, settle)
+    : value;

@@ -1,0 +1,42 @@
+import { isObject, type Json, tryParseJson, valueAt } from "../values/json.ts";
+import { didYouMean } from "../values/text.ts";
+import { type Environment, Expression } from "./expression.ts";
+import { settle } from "./lazy.ts";
+
+/** `a.b.0.c`, `a.b[0].c` or a JSON pointer. */
+export function parsePath(path: string): string[] {
+  if (path.startsWith("/")) {
+    const tokens = path.slice(1).split("/");
+    return tokens.map((token) => token.replaceAll("~1", "/").replaceAll("~0", "~"));
+  }
+  const keys = path.replaceAll(/\[(\d+)\]/g, ".$1").split(".");
+  if (keys.every((key) => /^[^\s{}[\]()"'|]+$/.test(key))) return keys;
+  throw new Error(`"${path}" is not a path: write a.b.0.c or a JSON pointer, and use CEL: or \${…} to compute a value`);
+}
+
+/** What stands between `{{` and `}}`: a path, and after `|` a fallback for when it is missing. */
+export class PathExpression extends Expression {
+  readonly keys: string[];
+  readonly #fallback: Json | undefined;
+
+  constructor(source: string) {
+    const bar = source.indexOf("|");
+    super((bar < 0 ? source : source.slice(0, bar)).trim());
+    this.keys = parsePath(this.source);
+    if (bar >= 0) {
+      const fallback = source.slice(bar + 1).trim();
+      const parsed = tryParseJson(fallback);
+      this.#fallback = parsed === undefined ? fallback : parsed;
+    }
+  }
+
+  evaluate({ names }: Pick<Environment, "names">): Json {
+    const value = valueAt(names, this.keys);
+    if (value !== undefined) return settle(value);
+    if (this.#fallback !== undefined) return this.#fallback;
+    const missing = this.keys.findIndex((_, index) => valueAt(names, this.keys.slice(0, index + 1)) === undefined);
+    const parent = valueAt(names, this.keys.slice(0, missing));
+    const hint = isObject(parent) ? didYouMean(this.keys[missing] ?? "", Object.keys(parent)) : "";
+    throw new Error(`missing path ${this.source}${hint}`);
+  }
+}

@@ -1,0 +1,24 @@
+/** The fixed limits. The ones that a deployment can set are in `config/schema.ts`. */
+
+export const MIB = 1024 * 1024;
+
+export const MAX_DOCUMENT_BYTES = 2 * MIB;
+export const MAX_REQUEST_BYTES = 8 * MIB;
+/** An HTTP request or reply, and the output of most steps. */
+export const MAX_VALUE_BYTES = 16 * MIB;
+/** An output that gathers several values: a fan-out's results, or a reply both as text and parsed. */
+export const MAX_GATHERED_BYTES = 64 * MIB;
+export const MAX_JSON_DEPTH = 128;
+
+export const MAX_TOP_LEVEL_STEPS = 512;
+export const MAX_BODY_DEPTH = 4;
+export const MAX_ELEMENTS = 100_000;
+export const MAX_OPEN_BODIES = 10_000;
+export const MAX_ITERATIONS = 10_000;
+export const MAX_RETRIES = 20;
+export const MAX_SEND_BACKS = 100;
+
+export const MAX_CALL_MS = 24 * 3_600_000;
+export const MAX_DURATION_MS = 100 * 365 * 24 * 3_600_000;
+
+export const inMib = (bytes: number): string => `${bytes / MIB} MiB`;

@@ -1,0 +1,22 @@
+import { createHash } from "node:crypto";
+import { distance } from "fastest-levenshtein";
+
+export const messageOf = (error: unknown): string =>
+  typeof error === "object" && error !== null && "message" in error ? String(error.message) : String(error);
+
+export const shorten = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length - 1)}…` : text;
+
+export const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
+
+/** `; did you mean "x"?` if one of the candidates is a near miss, else nothing. */
+export function didYouMean(word: string, candidates: Iterable<string>): string {
+  if (word.length > 100) return "";
+  let best: string | undefined;
+  let least = Math.min(word.length, word.length <= 3 ? 2 : 3);
+  for (const candidate of candidates) {
+    const edits = distance(word.toLowerCase(), candidate.toLowerCase());
+    if (edits < least) [best, least] = [candidate, edits];
+  }
+  return best === undefined ? "" : `; did you mean "${best}"?`;
+}
