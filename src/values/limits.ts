@@ -8,6 +8,10 @@ export const MAX_REQUEST_BYTES = 8 * MIB;
 export const MAX_VALUE_BYTES = 16 * MIB;
 /** An output that gathers several values: a fan-out's results, or a reply both as text and parsed. */
 export const MAX_GATHERED_BYTES = 64 * MIB;
+/** A gate's question and details together, and one answer to it. */
+export const MAX_GATE_BYTES = MIB;
+/** A run's state without its pages. */
+export const MAX_STATE_BYTES = 16 * MIB;
 export const MAX_JSON_DEPTH = 128;
 
 export const MAX_TOP_LEVEL_STEPS = 512;

@@ -48,15 +48,17 @@ const listAllowedKeys: z.core.$ZodErrorMap = (issue) => {
 
 export type Checked<Value> = { value: Value; findings?: never } | { value?: never; findings: Finding[] };
 
-/** Parses a value. `owner` is what has the fields, such as `kind "http"`. */
+/** Parses a value, which stands `at` a path of `root`. `owner` is what has the fields, such as `kind "http"`. */
 export function check<Schema extends z.ZodType>(
   schema: Schema,
   input: unknown,
   owner: string,
+  at: Path = [],
+  root: unknown = input,
 ): Checked<z.output<Schema>> {
   const result = schema.safeParse(input, { error: listAllowedKeys });
   if (result.success) return { value: result.data };
-  return { findings: result.error.issues.flatMap((issue) => explain(issue, [], input as Json, owner)) };
+  return { findings: result.error.issues.flatMap((issue) => explain(issue, at, root as Json, owner)) };
 }
 
 export function unknownField(path: Path, owner: string, allowed: string[]): Finding {

@@ -1,0 +1,116 @@
+/** One attempt of a step: its guard, its fields, and the action that its kind asks for. */
+import { type Action, fail } from "../kinds/kind.ts";
+import { formatDuration } from "../values/duration.ts";
+import { inMib, MAX_CALL_MS, MAX_GATE_BYTES } from "../values/limits.ts";
+import { messageOf } from "../values/text.ts";
+import { contain, openBodies } from "./bodies.ts";
+import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts";
+import type { Machine } from "./machine.ts";
+import { compute } from "./names.ts";
+import { gateIdOf, type Place } from "./place.ts";
+import type { Flight } from "./state.ts";
+import { setTimer } from "./timers.ts";
+
+async function passesGuard(machine: Machine, place: Place): Promise<boolean> {
+  const { when } = place.step;
+  if (!when || place.state.attempt) return true;
+  const outcome = await compute(machine, place, ({ holds }) => holds(when));
+  if ("error" in outcome) {
+    place.state.error = `when: ${messageOf(outcome.error)}`;
+    machine.setStatus(place, "failed");
+    machine.end("failed", `step "${place.id}" failed: ${place.state.error}`);
+  } else if (!outcome.value) await decline(machine, place);
+  return "value" in outcome && outcome.value;
+}
+
+/** Under the timed retry policy, a `timeout` also bounds all attempts together. */
+function limitsOf({ step, state }: Place, written: number | undefined, now: number): Pick<Flight, "timeoutMs" | "retryUntil"> {
+  const timeoutMs = written ?? step.timeoutMs;
+  const shared = step.retry?.sharesTimeout && (written !== undefined || step.timeoutMs !== step.kind.defaultTimeoutMs);
+  const totalMs = shared ? timeoutMs : step.retry?.maxDurationMs;
+  const retryUntil = totalMs === undefined ? undefined : (state.startedAt ?? now) + totalMs;
+  return { timeoutMs: shared && retryUntil ? Math.max(1, retryUntil - now) : timeoutMs, retryUntil };
+}
+
+export async function begin(machine: Machine, place: Place): Promise<void> {
+  const { step, state } = place;
+  if (!(await passesGuard(machine, place))) return;
+  const maxSteps = machine.definition.maxSteps ?? machine.state.settings.maxSteps;
+  if (++machine.state.executions > maxSteps) {
+    return machine.end("failed", `the run passed its limit of ${maxSteps} step executions (limits.steps)`, { cause: "limit" });
+  }
+  machine.release(place);
+  state.attempt++;
+  state.startedAt ??= machine.now;
+  delete state.output;
+  delete state.error;
+
+  let timeout: number | undefined;
+  const outcome = await compute(machine, place, async (context, environment) => {
+    const fields = await step.fields.render(environment);
+    timeout = fields.timeout;
+    return step.kind.begin({ ...step.literals, ...fields }, context);
+  });
+  state.flight = { on: "retry", ...limitsOf(place, timeout, machine.now) };
+  await act(machine, place, "value" in outcome ? outcome.value : fail(messageOf(outcome.error)));
+}
+
+/** Asks the step's kind for an action, and carries it out. */
+export async function ask(machine: Machine, place: Place, question: Parameters<typeof compute<Action | undefined>>[2]): Promise<void> {
+  const outcome = await compute(machine, place, question);
+  const action = "value" in outcome ? outcome.value : fail(messageOf(outcome.error));
+  await act(machine, place, action ?? fail(`kind "${place.step.kind.name}" cannot take this event`));
+}
+
+export const timedOut = ({ state }: Place): Action => ({
+  ...fail(`timed out after ${formatDuration(state.flight?.timeoutMs ?? 0)}`),
+  timedOut: true,
+});
+
+function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?: unknown): Flight {
+  const flight = Object.assign(place.state.flight as Flight, { on, memo });
+  machine.setStatus(place, on === "call" || on === "bodies" ? "running" : "suspended");
+  // Whoever makes a call enforces its timeout.
+  if (on !== "call" && flight.timeoutMs) setTimer(machine.state, place, "timeout", machine.now + flight.timeoutMs);
+  return flight;
+}
+
+export async function act(machine: Machine, place: Place, action: Action): Promise<void> {
+  const { state: run, now } = machine;
+  const { step, ticket } = place;
+  switch (action.type) {
+    case "done":
+      return succeed(machine, place, action);
+    case "fail":
+      return failAttempt(machine, place, action);
+    case "finish":
+      return finish(machine, place, action);
+    case "refuse":
+      return refuse(machine, place, action);
+    case "sleep":
+      takeOff(machine, place, "sleep", action.memo);
+      return setTimer(run, place, "wake", now + action.forMs);
+    case "call": {
+      const timeoutMs = Math.min(takeOff(machine, place, "call", action.memo).timeoutMs ?? MAX_CALL_MS, MAX_CALL_MS);
+      const site = `${run.hash}.${step.site}`;
+      machine.commands.push({ type: "call", request: { run: run.id, ticket, site, call: action.call, timeoutMs, atMostOnce: step.onReplay !== "retry" } });
+      return;
+    }
+    case "gate": {
+      const { terms } = action;
+      if (JSON.stringify(terms).length > MAX_GATE_BYTES) {
+        return failAttempt(machine, place, fail(`the question and its details are over the limit of ${inMib(MAX_GATE_BYTES)}`));
+      }
+      const { timeoutMs } = takeOff(machine, place, "gate");
+      const id = gateIdOf(run.id, ticket);
+      const about = { run: run.id, workflow: run.workflow, step: place.id, ticket, initiator: run.principal };
+      machine.commands.push({ type: "open-gate", gate: { openedAt: now, id, ...about, ...terms, deadlineAt: timeoutMs ? now + timeoutMs : null } });
+      machine.history.push({ at: now, type: "gate.opened", gate: id, step: place.id, question: terms.question });
+      return;
+    }
+    case "contain":
+      return contain(machine, place, takeOff(machine, place, "bodies", action.memo), action.items);
+    case "steer":
+      return openBodies(machine, place, action);
+  }
+}

@@ -1,0 +1,133 @@
+/** A run's state with the means to find things in it, and what has come of it since the driver last looked. */
+import type { Definition, Graph } from "../language/definition.ts";
+import { type EndStatus, type HistoryEntry, hasEnded, isSettled, type RunSummary, type StepStatus, type StepView } from "../protocol/runs.ts";
+import type { PageReader } from "../protocol/stored.ts";
+import { shorten } from "../values/text.ts";
+import { Data } from "./data.ts";
+import { gateIdOf, type Place, Scope, splitTicket } from "./place.ts";
+import type { Command, RunState, ScopeState, StepState } from "./state.ts";
+import { clearTimers } from "./timers.ts";
+import { Vars } from "./vars.ts";
+
+export const MAX_ERROR_LENGTH = 2000;
+
+export const freshSteps = ({ steps }: Graph): StepState[] =>
+  steps.map(({ id, kind }) => ({ id, kind: kind.name, status: "pending", attempt: 0, pass: 1 }));
+
+export const viewOfStep = ({ kind, status, attempt, output, error, startedAt, finishedAt }: StepState, id: string): StepView => ({
+  id,
+  kind,
+  status,
+  attempt,
+  output,
+  error,
+  startedAt,
+  finishedAt,
+});
+
+export class Machine {
+  readonly data: Data;
+  readonly vars: Vars;
+  readonly commands: Command[] = [];
+  readonly history: HistoryEntry[] = [];
+  now = 0;
+  /** Roughly how much computing the run has done, counted in steps. */
+  effort = 0;
+  wantsSave = false;
+  openScopes: number;
+  readonly #scopes = new Map<string, Scope>();
+
+  constructor(
+    readonly definition: Definition,
+    readonly state: RunState,
+    readPage: PageReader,
+  ) {
+    this.data = new Data(readPage, state.settings.inlineMaxBytes);
+    this.vars = new Vars(state, definition.variables, this.data);
+    this.openScopes = Object.keys(state.scopes).length;
+  }
+
+  get hasEnded(): boolean {
+    return hasEnded(this.state.status);
+  }
+
+  get top(): Scope {
+    return this.scope("") as Scope;
+  }
+
+  scope(key: string): Scope | undefined {
+    const known = this.#scopes.get(key);
+    const state = this.state.scopes[key];
+    if (known || !state) return known;
+    const owner = state.owner && this.find(state.owner.ticket);
+    const scope = new Scope(key, owner ? owner.bodyGraph(state.owner?.slot ?? null) : this.definition.graph, state, owner);
+    this.#scopes.set(key, scope);
+    return scope;
+  }
+
+  /** The step that is in this very attempt, if there still is one. */
+  find(ticket: string): Place | undefined {
+    const [key, id] = splitTicket(ticket);
+    const scope = this.scope(key);
+    const step = scope?.graph.byId.get(id);
+    const place = step && scope?.at(step);
+    return place?.state.flight && place.ticket === ticket ? place : undefined;
+  }
+
+  addScope(key: string, state: ScopeState): Scope {
+    this.state.scopes[key] = state;
+    this.openScopes++;
+    return this.scope(key) as Scope;
+  }
+
+  /** Cancels what is unfinished in a body, and forgets it. The history keeps its steps. */
+  closeScope(scope: Scope): void {
+    this.#cancelSteps(scope);
+    delete this.state.scopes[scope.key];
+    this.#scopes.delete(scope.key);
+    this.openScopes--;
+  }
+
+  setStatus(place: Place, status: StepStatus): void {
+    const { state, scope } = place;
+    state.status = status;
+    if (isSettled(status) && state.startedAt !== undefined) state.finishedAt = this.now;
+    const step = viewOfStep(state, place.id);
+    // The run's record shows the outputs of the top level.
+    this.history.push({ at: this.now, type: "step", step: scope.owner ? step : { ...step, output: undefined } });
+  }
+
+  /** Lets go of all that the step's attempt holds. `answered` means that its call or gate has ended by itself. */
+  release(place: Place, answered = false): void {
+    const { state, ticket } = place;
+    const { flight } = state;
+    if (!flight) return;
+    clearTimers(this.state, place);
+    for (const key of Object.keys(flight.open ?? {})) this.closeScope(this.scope(key) as Scope);
+    if (flight.on === "call" && !answered) this.commands.push({ type: "abort", ticket });
+    if (flight.on === "gate") this.commands.push({ type: "close-gate", id: gateIdOf(this.state.id, ticket), ticket, decided: answered });
+    delete state.flight;
+  }
+
+  cancelStep(place: Place): void {
+    const { state, scope } = place;
+    if (isSettled(state.status)) return;
+    this.release(place);
+    delete state.queued;
+    if (state.attempt || !scope.owner) this.setStatus(place, "cancelled");
+  }
+
+  end(status: EndStatus, reason?: string, more: { cause?: RunSummary["cause"]; by?: string } = {}): void {
+    if (this.hasEnded) return;
+    this.state.timers = [];
+    this.#cancelSteps(this.top);
+    const shown = reason === undefined ? undefined : shorten(reason, MAX_ERROR_LENGTH);
+    const error = status === "completed" ? null : (shown ?? null);
+    Object.assign(this.state, { status, error, cause: more.cause ?? null, finishedAt: this.now, ready: [] });
+    this.history.push({ at: this.now, type: "run", status, reason: shown, by: more.by });
+  }
+
+  #cancelSteps(scope: Scope): void {
+    for (const step of scope.graph.steps) this.cancelStep(scope.at(step));
+  }
+}

@@ -1,0 +1,142 @@
+/** What the expressions of one step see. Nothing is read until an expression asks for it. */
+import { createHash } from "node:crypto";
+import { type Environment, Meter } from "../expressions/expression.ts";
+import { holds } from "../expressions/fields.ts";
+import { lazyObject, overlay } from "../expressions/lazy.ts";
+import type { BodyEnd, Container, StepContext } from "../kinds/kind.ts";
+import type { Json, JsonObject } from "../values/json.ts";
+import { inMib, MAX_GATHERED_BYTES } from "../values/limits.ts";
+import { emptyLog } from "./data.ts";
+import type { Machine } from "./machine.ts";
+import type { Place, Scope } from "./place.ts";
+import { isLive } from "./scheduler.ts";
+import type { StepState } from "./state.ts";
+
+const fromGetters = (getters: Record<string, () => Json>): JsonObject =>
+  lazyObject(
+    () => Object.keys(getters),
+    (key) => (Object.hasOwn(getters, key) ? getters[key]?.() : undefined),
+  );
+
+const enclosing = (scope: Scope): Scope[] => (scope.owner ? [scope, ...enclosing(scope.owner.scope)] : [scope]);
+
+export function containerOf({ data }: Machine, { step, state }: Place): Container<unknown> {
+  const { memo, items = emptyLog(), ends = emptyLog(), openCount = 0 } = state.flight ?? {};
+  return {
+    memo,
+    branches: [...step.bodies.keys()],
+    open: openCount,
+    ended: ends.length,
+    endedBytes: ends.bytes,
+    item: (index) => data.entry(items, index),
+    end: (index) => data.entry(ends, index) as BodyEnd,
+    ends: () => data.entries(ends) as BodyEnd[],
+    outputs() {
+      if (ends.bytes > MAX_GATHERED_BYTES) throw new Error(`the results are over the limit of ${inMib(MAX_GATHERED_BYTES)}`);
+      return data.fold<Json[]>(ends, () => [], (outputs, end) => outputs.push((end as BodyEnd).output));
+    },
+  };
+}
+
+function localsOf(machine: Machine, { owner, state }: Scope): JsonObject {
+  if (!owner?.step.kind.localsOf) return {};
+  return owner.step.kind.localsOf(containerOf(machine, owner), state.owner?.slot ?? null, owner.step.literals);
+}
+
+function stepsSeenFrom({ data }: Machine, scopes: Scope[]): JsonObject {
+  const present = ({ status, output, error, attempt }: StepState): JsonObject =>
+    fromGetters({
+      status: () => status,
+      output: () => data.read(output),
+      error: () => error ?? null,
+      attempt: () => attempt,
+    });
+  return lazyObject(
+    () => scopes.flatMap(({ graph }) => [...graph.byId.keys()]),
+    (id) => {
+      const scope = scopes.find(({ graph }) => graph.byId.has(id));
+      const step = scope?.graph.byId.get(id);
+      return scope && step && present(scope.stateOf(step));
+    },
+  );
+}
+
+function sourceOf(machine: Machine, { scope, step, state }: Place): Json {
+  const live = step.needs.map((need) => scope.stateOf(need)).filter(isLive);
+  // A start that did not fire counts as a dependency that is met, but has nothing to give.
+  const ran = live.some(({ status }) => status === "done") ? live.filter(({ status }) => status === "done") : live;
+  if (ran.length > 1) return fromGetters(Object.fromEntries(ran.map(({ id, output }) => [id, () => machine.data.read(output)])));
+  if (ran[0]) return machine.data.read(ran[0].output);
+  if (state.routed && (step.routers.length || !scope.owner)) return machine.data.read(state.routed.source);
+  const element = localsOf(machine, scope).item;
+  if (element !== undefined) return element;
+  return scope.owner ? sourceOf(machine, scope.owner) : null;
+}
+
+function namesAt(machine: Machine, place: Place): JsonObject {
+  const { state: run, data, vars } = machine;
+  const scopes = enclosing(place.scope);
+  const inputs = (): Json => data.read(run.inputs);
+  const names = fromGetters({
+    inputs,
+    input: inputs,
+    run: () => ({ id: run.id, workflow: run.workflow, start: run.start, principal: run.principal, task: null, attempt: 1, status: "running" }),
+    steps: () => stepsSeenFrom(machine, scopes),
+    vars: () => lazyObject(() => vars.names(), (name) => vars.read(name)),
+    env: () => ({
+      instance: run.settings.instance,
+      run: run.id,
+      ts: machine.now,
+      instruction: null,
+      prompt: null,
+      step: place.id,
+      attempt: place.state.attempt,
+      idempotency_key: place.idempotencyKey(run.id),
+    }),
+    source: () => sourceOf(machine, place),
+  });
+  return scopes.slice(0, -1).reduceRight((outer, scope) => overlay(outer, localsOf(machine, scope)), names);
+}
+
+/** Numbers in [0, 1) that depend on the seed alone. */
+export function seededRandom(seed: () => string): () => number {
+  let drawn = 0;
+  return () => createHash("sha256").update(`${seed()}:${drawn++}`).digest().readUIntBE(0, 6) / 2 ** 48;
+}
+
+export function contextAt(machine: Machine, place: Place): { environment: Environment; context: StepContext } {
+  const { state: run, now } = machine;
+  const random = seededRandom(() => `${run.id}.${place.ticket}.${place.state.flight?.ends?.length ?? ""}`);
+  const environment: Environment = { names: namesAt(machine, place), now, meter: new Meter(), random };
+  const seeing = (locals?: JsonObject): Environment => (locals ? { ...environment, names: overlay(environment.names, locals) } : environment);
+  const context: StepContext = {
+    id: place.step.id,
+    now,
+    get idempotencyKey() {
+      return place.idempotencyKey(run.id);
+    },
+    tolerant: place.step.onError === "continue",
+    fanOut: run.settings.fanOut,
+    evaluate: (expression, locals) => expression.evaluate(seeing(locals)),
+    holds: (expression, locals) => holds(expression, seeing(locals)),
+  };
+  return { environment, context };
+}
+
+const OPERATIONS_PER_STEP = 100;
+
+/** Computes something from a step's data. An expression's error comes back as a value; the store's is thrown. */
+export async function compute<Value>(
+  machine: Machine,
+  place: Place,
+  body: (context: StepContext, environment: Environment) => Value | Promise<Value>,
+): Promise<{ value: Value } | { error: unknown }> {
+  let meter = new Meter();
+  const outcome = await machine.data.using(() => {
+    const { context, environment } = contextAt(machine, place);
+    meter = environment.meter;
+    return body(context, environment);
+  });
+  machine.effort += meter.spent / OPERATIONS_PER_STEP;
+  return outcome;
+}

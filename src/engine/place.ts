@@ -1,0 +1,72 @@
+/**
+ * Where a step instance is. A ticket such as `each#1@1[3]/get#2@1` names one attempt of it: each level
+ * gives the step, its #pass and its @attempt. What stands before the last `/` is the key of its scope.
+ */
+import type { Slot } from "../kinds/kind.ts";
+import type { Graph, Step } from "../language/definition.ts";
+import { sha256 } from "../values/text.ts";
+import type { ScopeState, StepState } from "./state.ts";
+
+/** What the scoped ids of a scope's steps start with, such as `each[3].`. */
+export const prefixOf = (key: string): string => key.replaceAll(/[#@]\d+/g, "").replaceAll("/", ".");
+
+export class Scope {
+  readonly prefix: string;
+
+  constructor(
+    readonly key: string,
+    readonly graph: Graph,
+    readonly state: ScopeState,
+    readonly owner?: Place,
+  ) {
+    this.prefix = prefixOf(key);
+  }
+
+  stateOf(step: Step): StepState {
+    return this.state.steps[step.index] as StepState;
+  }
+
+  at(step: Step): Place {
+    return new Place(this, step);
+  }
+}
+
+export class Place {
+  constructor(
+    readonly scope: Scope,
+    readonly step: Step,
+  ) {}
+
+  get state(): StepState {
+    return this.scope.stateOf(this.step);
+  }
+
+  get id(): string {
+    return this.scope.prefix + this.step.id;
+  }
+
+  get ticket(): string {
+    const { pass, attempt } = this.state;
+    return `${this.scope.key}${this.step.id}#${pass}@${attempt}`;
+  }
+
+  /** The same on every attempt, and new on every pass after the first. */
+  idempotencyKey(run: string): string {
+    return sha256(`${run}.${this.ticket.replaceAll(/@\d+|#1(?!\d)/g, "").replaceAll("/", ".")}`).slice(0, 32);
+  }
+
+  bodyKey(slot: Slot): string {
+    return `${this.ticket}${slot === null ? "" : typeof slot === "number" ? `[${slot}]` : `{${slot}}`}/`;
+  }
+
+  bodyGraph(slot: Slot): Graph {
+    return this.step.bodies.get(typeof slot === "string" ? slot : "") as Graph;
+  }
+}
+
+export function splitTicket(ticket: string): [scope: string, step: string] {
+  const start = ticket.lastIndexOf("/") + 1;
+  return [ticket.slice(0, start), ticket.slice(start, ticket.lastIndexOf("#"))];
+}
+
+export const gateIdOf = (run: string, ticket: string): string => `${run}.${sha256(ticket).slice(0, 12)}`;

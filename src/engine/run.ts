@@ -1,0 +1,181 @@
+/**
+ * The engine as its drivers see it. A driver applies an event, lets the run work, and carries out the
+ * commands that come of it. The engine has no clock, no random numbers and no I/O but the reading of
+ * pages, which never change, so the same state and events always give the same result.
+ */
+import { fail } from "../kinds/kind.ts";
+import type { Definition, Step } from "../language/definition.ts";
+import type { CallResult } from "../protocol/calls.ts";
+import type { GateOutcome } from "../protocol/gates.ts";
+import type { HistoryEntry, RunEvent, StartRequest } from "../protocol/runs.ts";
+import type { PageReader } from "../protocol/stored.ts";
+import { formatDuration } from "../values/duration.ts";
+import { MAX_GATHERED_BYTES } from "../values/limits.ts";
+import { act, ask, begin, timedOut } from "./attempts.ts";
+import { steer } from "./bodies.ts";
+import { closeIfIdle, settle } from "./conclusions.ts";
+import { freshSteps, Machine } from "./machine.ts";
+import { gateIdOf, type Place } from "./place.ts";
+import { enqueue, review } from "./scheduler.ts";
+import type { Command, RunState, Timer } from "./state.ts";
+import { addTimer, takeDueTimer } from "./timers.ts";
+
+/** How much a run computes, counted in steps, before it lets its driver save it and take other events. */
+const MAX_EFFORT = 2000;
+const MAX_UNSAVED_BYTES = 4 * 1024 * 1024;
+
+export class Run {
+  readonly #machine: Machine;
+
+  constructor(definition: Definition, state: RunState, readPage: PageReader) {
+    this.#machine = new Machine(definition, state, readPage);
+  }
+
+  static async start(definition: Definition, request: StartRequest, now: number, readPage: PageReader): Promise<Run> {
+    const { id, hash, key, principal, start, settings } = request;
+    const state: RunState = {
+      ...{ createdAt: now, id, workflow: definition.name, hash, status: "running", key, principal, finishedAt: null, error: null, cause: null },
+      ...{ start, settings, inputs: { value: null }, vars: [], ready: [], timers: [], executions: 0 },
+      scopes: { "": { steps: freshSteps(definition.graph) } },
+    };
+    const run = new Run(definition, state, readPage);
+    await run.#fire(request, now);
+    return run;
+  }
+
+  get state(): RunState {
+    return this.#machine.state;
+  }
+
+  get hasEnded(): boolean {
+    return this.#machine.hasEnded;
+  }
+
+  /** When the driver must send an alarm. */
+  get nextAlarmAt(): number | undefined {
+    return this.state.timers[0]?.at;
+  }
+
+  /** There is more to do without any event; the driver must send a `continue`. */
+  get hasWork(): boolean {
+    return this.state.ready.length > 0 || (this.nextAlarmAt ?? Number.POSITIVE_INFINITY) <= this.#machine.now;
+  }
+
+  /** The run does no more until it has been saved and restored. */
+  get needsSave(): boolean {
+    const { effort, wantsSave, data } = this.#machine;
+    return wantsSave || effort >= MAX_EFFORT || data.unsavedBytes >= MAX_UNSAVED_BYTES;
+  }
+
+  async apply(event: RunEvent, now: number): Promise<void> {
+    const machine = this.#machine;
+    machine.now = Math.max(machine.now, now, event.type === "alarm" ? event.at : 0);
+    if (event.type === "cancel") {
+      const reason = event.reason ?? (event.by === null ? "cancelled" : `cancelled by ${event.by}`);
+      machine.end("cancelled", reason, { by: event.by ?? undefined });
+    } else if (event.type === "result" || event.type === "gate") {
+      const place = machine.find(event.ticket);
+      const awaited = place?.state.flight?.on;
+      if (place && awaited === "call" && event.type === "result") await this.#onResult(place, event.result);
+      if (place && awaited === "gate" && event.type === "gate") await this.#onGate(place, event.outcome);
+    }
+  }
+
+  /** Fires the timers that are due and begins the ready steps. After `maxCalls` calls, it stops at the next one. */
+  async work(maxCalls: number): Promise<void> {
+    const machine = this.#machine;
+    const { ready } = this.state;
+    let calls = 0;
+    while (!machine.hasEnded && !this.needsSave) {
+      machine.effort++;
+      const timer = takeDueTimer(this.state, machine.now);
+      if (timer) {
+        await this.#onTimer(timer);
+        continue;
+      }
+      if (!ready[0]) return;
+      const scope = machine.scope(ready[0][0]);
+      const place = scope?.at(scope.graph.steps[ready[0][1]] as Step);
+      if (place?.state.queued && place.step.kind.group === "call" && calls++ >= maxCalls) return;
+      ready.shift();
+      if (!place?.state.queued) continue;
+      delete place.state.queued;
+      await begin(machine, place);
+    }
+  }
+
+  /** Fails a run whose state has grown too large to save, and drops what makes it so. */
+  abandon(reason: string): void {
+    this.#machine.end("failed", reason, { cause: "limit" });
+    this.state.vars = [];
+  }
+
+  takeCommands(): Command[] {
+    return this.#machine.commands.splice(0);
+  }
+
+  /** What must be saved beside the state. After this, go on with a new `Run`. */
+  takeChanges(): { pages: [page: string, text: string][]; history: HistoryEntry[] } {
+    this.#updateStatus();
+    return { pages: this.#machine.data.takeUnsaved(), history: this.#machine.history.splice(0) };
+  }
+
+  async #fire({ start, payload, inputs }: StartRequest, now: number): Promise<void> {
+    const machine = this.#machine;
+    const { definition, data, top } = machine;
+    machine.now = now;
+    machine.history.push({ at: now, type: "run", status: "running", by: this.state.principal ?? undefined });
+    this.state.inputs = data.store(inputs, MAX_GATHERED_BYTES);
+    if (definition.deadlineMs) addTimer(this.state, { at: now + definition.deadlineMs, purpose: "deadline" });
+    for (const step of definition.starts) {
+      const fired = step.id === start;
+      if (fired) Object.assign(top.stateOf(step), { attempt: 1, startedAt: now, output: data.store(payload, MAX_GATHERED_BYTES) });
+      machine.setStatus(top.at(step), fired ? "done" : "skipped");
+    }
+    review(machine, top, definition.graph.steps);
+    await closeIfIdle(machine, top);
+  }
+
+  #onResult(place: Place, result: CallResult): Promise<void> {
+    const machine = this.#machine;
+    if (result.type === "reply") return ask(machine, place, () => place.step.kind.onReply?.(result.value, place.state.flight?.memo));
+    if (result.type === "error") return act(machine, place, { ...result, type: "fail" });
+    if (place.step.onReplay === "skip") return settle(machine, place, "skipped");
+    return act(machine, place, { ...fail("a crash interrupted the call, and on_replay: fail forbids sending it again"), final: true });
+  }
+
+  #onGate(place: Place, outcome: GateOutcome): Promise<void> {
+    const machine = this.#machine;
+    if (outcome.type !== "decided") return act(machine, place, timedOut(place));
+    const { votes } = outcome;
+    machine.history.push({ at: machine.now, type: "gate.decided", gate: gateIdOf(this.state.id, place.ticket), step: place.id, votes });
+    return ask(machine, place, () => place.step.kind.onVotes?.(votes, place.step.literals));
+  }
+
+  async #onTimer(timer: Timer): Promise<void> {
+    const machine = this.#machine;
+    if (timer.purpose === "deadline") {
+      const deadline = formatDuration(machine.definition.deadlineMs ?? 0);
+      return machine.end("failed", `the run passed its deadline of ${deadline} (limits.deadline)`, { cause: "deadline" });
+    }
+    const { ticket, purpose } = timer;
+    const place = machine.find(ticket);
+    const flight = place?.state.flight;
+    if (!place || !flight) return;
+    flight.timers = flight.timers?.filter((set) => set !== purpose);
+    if (flight.on === "gate") machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state.id, ticket), ticket });
+    else if (purpose === "timeout") await act(machine, place, timedOut(place));
+    else if (flight.on === "retry") enqueue(machine, place);
+    else if (flight.on === "bodies") await steer(machine, place);
+    else await ask(machine, place, () => place.step.kind.onWake?.(flight.memo));
+  }
+
+  #updateStatus(): void {
+    const { state, history, now, hasEnded } = this.#machine;
+    if (hasEnded) return;
+    const calling = Object.values(state.scopes).some(({ steps }) => steps.some(({ flight }) => flight?.on === "call"));
+    const status = calling || this.hasWork ? "running" : "suspended";
+    if (status !== state.status) history.push({ at: now, type: "run", status });
+    state.status = status;
+  }
+}

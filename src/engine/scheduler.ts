@@ -1,0 +1,93 @@
+/** Decides which steps of a scope run, and when. The top level and every body go by these same rules. */
+import { downstreamOf, type Step } from "../language/definition.ts";
+import { isSettled } from "../protocol/runs.ts";
+import { MAX_SEND_BACKS } from "../values/limits.ts";
+import type { Machine } from "./machine.ts";
+import type { Place, Scope } from "./place.ts";
+import type { StepState } from "./state.ts";
+
+export const hasFailed = ({ status }: StepState): boolean => status === "failed" || status === "timeout";
+export const isLive = ({ status }: StepState): boolean => status === "done" || status === "skipped";
+export const isBusy = ({ queued, flight }: StepState): boolean => Boolean(queued || flight);
+
+/** A target that its router passed over still runs if it depends on a step of the arm that was chosen. */
+function armsMeetAt(step: Step, scope: Scope): boolean {
+  const ordinary = step.needs.filter((need) => !step.routers.includes(need));
+  if (!ordinary.length) return false;
+  return step.routers.some((router) => {
+    const chosen = scope.graph.byId.get(scope.stateOf(router).took ?? "");
+    const arm = chosen && chosen !== step && downstreamOf(chosen);
+    return arm && ordinary.some((need) => arm.has(need));
+  });
+}
+
+function verdictOn(step: Step, scope: Scope): "run" | "wait" | "prune" | "block" {
+  const { status, queued, blocked, routed } = scope.stateOf(step);
+  if (status !== "pending" || queued || blocked) return "wait";
+  if (routed) return "run";
+  const needs = step.needs.map((need) => scope.stateOf(need));
+  const mayBeRouted = step.routers.map((router) => scope.stateOf(router)).some(({ status, blocked }) => !isSettled(status) && !blocked);
+  if (needs.some((need) => need.blocked || hasFailed(need))) return mayBeRouted ? "wait" : "block";
+  if (step.routedOnly && mayBeRouted) return "wait";
+  if (step.routedOnly && !armsMeetAt(step, scope)) return "prune";
+  if (needs.some(({ status }) => !isSettled(status))) return "wait";
+  if (!needs.length || needs.some(isLive)) return "run";
+  return mayBeRouted ? "wait" : "prune";
+}
+
+export function enqueue(machine: Machine, { scope, step, state }: Place): void {
+  state.queued = true;
+  machine.state.ready.push([scope.key, step.index]);
+}
+
+/** Looks again at some steps, and at all that their pruning or blocking reaches. */
+export function review(machine: Machine, scope: Scope, steps: Iterable<Step>): void {
+  const unreviewed = [...steps];
+  for (const step of unreviewed) {
+    const verdict = verdictOn(step, scope);
+    if (verdict === "wait") continue;
+    if (verdict === "run") {
+      enqueue(machine, scope.at(step));
+      continue;
+    }
+    if (verdict === "prune") machine.setStatus(scope.at(step), "pruned");
+    else scope.stateOf(step).blocked = true;
+    for (const follower of step.followers) unreviewed.push(follower);
+  }
+}
+
+function startAfresh(machine: Machine, scope: Scope, steps: Iterable<Step>): void {
+  for (const step of steps) {
+    const { id, kind, pass, attempt, sentBack, flight } = scope.stateOf(step);
+    if (flight) machine.cancelStep(scope.at(step));
+    scope.state.steps[step.index] = { id, kind, status: "pending", attempt: 0, pass: attempt ? pass + 1 : pass, sentBack };
+  }
+}
+
+/** Counts one more return along an edge, and says whether it is allowed. */
+function maySendBack({ state }: Place, target: string): boolean {
+  const counts = new Map(state.sentBack);
+  const times = (counts.get(target) ?? 0) + 1;
+  state.sentBack = [...counts.set(target, times)];
+  return times <= MAX_SEND_BACKS;
+}
+
+/** Takes a routing edge from a step that has just settled. */
+export function route(machine: Machine, router: Place, targetId: string, failure?: string): void {
+  const { scope, state } = router;
+  const target = scope.graph.byId.get(targetId) as Step;
+  const before = scope.stateOf(target);
+  state.took = targetId;
+  let reset: Iterable<Step> = [];
+  if (isSettled(before.status) || before.blocked) {
+    if (before.attempt && !maySendBack(router, targetId)) {
+      machine.end("failed", `step "${router.id}" sent the run back to "${targetId}" more often than the limit of ${MAX_SEND_BACKS} times`);
+      return;
+    }
+    reset = downstreamOf(target);
+    startAfresh(machine, scope, reset);
+  }
+  // A target that is already under way is not started a second time.
+  if (!scope.stateOf(target).attempt) scope.stateOf(target).routed = { source: state.output, failure };
+  review(machine, scope, [target, ...reset, ...router.step.followers]);
+}

@@ -1,0 +1,71 @@
+/** All that a run is between two slices. It is plain JSON, and its shape is part of the saved format. */
+import type { Slot } from "../kinds/kind.ts";
+import type { CallRequest } from "../protocol/calls.ts";
+import type { Gate } from "../protocol/gates.ts";
+import type { RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
+import type { Stored } from "../protocol/stored.ts";
+import type { Log } from "./data.ts";
+
+export interface RunState extends RunSummary {
+  start: string;
+  settings: RunSettings;
+  inputs: Stored;
+  output?: Stored;
+  /** The writes to each variable since it was last overwritten. */
+  vars: [name: string, writes: Log][];
+  /** The top level, under "", and each body instance that is open. */
+  scopes: Record<string, ScopeState>;
+  /** The steps that can begin, oldest first. */
+  ready: [scope: string, step: number][];
+  /** Soonest first. */
+  timers: Timer[];
+  executions: number;
+}
+
+export interface ScopeState {
+  /** For a body: the ticket of the step that contains it, and which of its bodies this is. */
+  owner?: { ticket: string; slot: Slot };
+  steps: StepState[];
+}
+
+export interface StepState extends StepView {
+  /** Goes up each time the run is sent back over the step. */
+  pass: number;
+  queued?: true;
+  /** A dependency failed, so it will not run unless routed to. */
+  blocked?: true;
+  /** An edge to it was taken. `failure` is what the edge recovers from. */
+  routed?: { source?: Stored; failure?: string };
+  /** The edge that it took. */
+  took?: string;
+  /** How often each of its edges has sent the run back. */
+  sentBack?: [target: string, times: number][];
+  flight?: Flight;
+}
+
+/** What the current attempt waits for. */
+export interface Flight {
+  /** An attempt starts and ends on "retry": it holds nothing, and may be followed by another. */
+  on: "call" | "sleep" | "gate" | "bodies" | "retry";
+  memo?: unknown;
+  timeoutMs?: number;
+  /** The last moment for any attempt, if the retry policy sets one. */
+  retryUntil?: number;
+  timers?: Timer["purpose"][];
+  items?: Log;
+  ends?: Log;
+  /** The keys of its open bodies. */
+  open?: Record<string, true>;
+  openCount?: number;
+}
+
+export type Timer = { at: number; purpose: "wake" | "timeout"; ticket: string } | { at: number; purpose: "deadline" };
+
+/** What the engine asks of its driver. Timers are not commands: the driver reads `nextAlarmAt`. */
+export type Command =
+  | { type: "call"; request: CallRequest }
+  | { type: "abort"; ticket: string }
+  | { type: "open-gate"; gate: Gate }
+  /** The gate answers with its outcome, which is the timeout only if no decision came first. */
+  | { type: "expire-gate"; id: string; ticket: string }
+  | { type: "close-gate"; id: string; ticket: string; decided: boolean };

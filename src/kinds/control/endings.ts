@@ -1,0 +1,51 @@
+/** The steps that end a run, fail on purpose, or only mark a place. */
+import { condition } from "../../expressions/fields.ts";
+import { json, text } from "../../values/shapes.ts";
+import { defineKind, done, fail } from "../kind.ts";
+
+export const finish = defineKind({
+  name: "finish",
+  aliases: ["end"],
+  group: "control",
+  summary: "Ends the run with a status and an output",
+  fields: { status: text.default("completed"), output: json.default(null), reason: text.optional() },
+  begin({ status, output, reason }) {
+    if (status === "completed" || status === "refused" || status === "cancelled") {
+      return { type: "finish", status, output, reason };
+    }
+    return { type: "finish", status: "failed", output, reason: reason ?? `finished with status "${status}"` };
+  },
+});
+
+export const failKind = defineKind({
+  name: "fail",
+  group: "control",
+  summary: "Fails on purpose",
+  fields: { message: text.default("deliberate failure"), code: json.optional() },
+  begin: ({ message, code }) => ({ ...fail(message), output: code }),
+});
+
+export const assert = defineKind({
+  name: "assert",
+  group: "control",
+  summary: "Fails unless a condition is true",
+  fields: { message: text.optional() },
+  literals: { condition },
+  begin: async ({ condition, message }, { holds }) =>
+    (await holds(condition)) ? done(true) : fail(message ?? `assertion failed: ${condition.source}`),
+});
+
+export const noop = defineKind({
+  name: "noop",
+  group: "control",
+  summary: "Does nothing; joins or names a place in the graph",
+  begin: () => done(null),
+});
+
+export const checkpoint = defineKind({
+  name: "checkpoint",
+  group: "control",
+  summary: "Saves the run's record before it goes on",
+  fields: { name: text.optional() },
+  begin: ({ name = null }) => ({ ...done(null), checkpoint: { name } }),
+});

@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { type Json, parseJson, tryParseJson } from "../../values/json.ts";
+import { messageOf } from "../../values/text.ts";
+import { parseYaml, yamlToJson } from "../../values/yaml.ts";
+import { defineKind, done, fail } from "../kind.ts";
+import { parseCsv } from "./csv.ts";
+
+function readYaml(text: string): Json {
+  const document = parseYaml(text);
+  if (document.errors[0]) throw document.errors[0];
+  return yamlToJson(document);
+}
+
+const readLines = (text: string): string[] => text.split(/\r\n|\n|\r/).filter((line) => line.trim());
+
+/** Nearly any text is a YAML scalar, so only a list or a map counts as YAML here. */
+function readAny(text: string): Json {
+  const asJson = tryParseJson(text);
+  if (asJson !== undefined) return asJson;
+  const document = parseYaml(text);
+  const asYaml = document.errors.length ? null : yamlToJson(document);
+  return typeof asYaml === "object" && asYaml !== null ? asYaml : readLines(text);
+}
+
+const READERS = { json: parseJson, yaml: readYaml, csv: parseCsv, lines: readLines, auto: readAny };
+
+export const parse = defineKind({
+  name: "parse",
+  group: "data",
+  summary: "Reads JSON, YAML, CSV or lines from a text",
+  fields: { text: z.string(), format: z.enum(["auto", "json", "yaml", "csv", "lines"]).default("auto") },
+  begin({ text, format }) {
+    try {
+      return done(READERS[format](text.replace(/^\uFEFF/, "")));
+    } catch (error) {
+      return fail(`the text cannot be read as ${format}: ${messageOf(error)}`);
+    }
+  },
+});

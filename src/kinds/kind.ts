@@ -1,0 +1,122 @@
+/**
+ * What a kind is. A kind has no side effects: it returns an action, and the engine carries that out.
+ * The engine may ask again with the same arguments, once it has loaded data that an expression needed.
+ */
+import type { z } from "zod";
+import type { Expression } from "../expressions/expression.ts";
+import type { Placement } from "../expressions/template.ts";
+import type { Call } from "../protocol/calls.ts";
+import type { GateTerms, Vote } from "../protocol/gates.ts";
+import type { EndStatus } from "../protocol/runs.ts";
+import type { Json, JsonObject, Path } from "../values/json.ts";
+import type { Finding } from "../values/shapes.ts";
+
+export const WRITE_MODES = ["overwrite", "append", "merge", "union"] as const;
+export type WriteMode = (typeof WRITE_MODES)[number];
+export type Write = { name: string; mode?: WriteMode; value: Json };
+
+export type Failure = {
+  type: "fail";
+  error: string;
+  output?: Json;
+  timedOut?: boolean;
+  /** Another attempt cannot help. */
+  final?: boolean;
+  retryAfterMs?: number;
+  /** Goes here, whatever `on_error` says. */
+  goto?: string;
+};
+
+export type Success = { type: "done"; output: Json; write?: Write; goto?: string; checkpoint?: { name: string | null } };
+
+/** Which instance of a body: an element or a pass by number, a branch by name, or the only one. */
+export type Slot = number | string | null;
+
+/** `memo` is saved with the step, and comes back when the call, the wait or a body ends. */
+export type Action<Memo = unknown> =
+  | Success
+  | Failure
+  | { type: "finish"; status: EndStatus; output: Json; reason?: string }
+  | { type: "refuse"; error: string; output: Json }
+  | { type: "call"; call: Call; memo: Memo }
+  | { type: "sleep"; forMs: number; memo: Memo }
+  | { type: "gate"; terms: GateTerms }
+  | { type: "contain"; memo: Memo; items?: Json[] }
+  | { type: "steer"; memo: Memo; open: Slot[]; wakeInMs?: number };
+
+export const done = (output: Json): Success => ({ type: "done", output });
+export const fail = (error: string): Failure => ({ type: "fail", error });
+
+export interface StepContext {
+  id: string;
+  now: number;
+  idempotencyKey: string;
+  /** The step has `on_error: continue`. */
+  tolerant: boolean;
+  fanOut: number;
+  evaluate(expression: Expression, locals?: JsonObject): Json | Promise<Json>;
+  holds(expression: Expression, locals?: JsonObject): Promise<boolean>;
+}
+
+export type BodyEnd = { slot: Slot; output: Json; error?: string };
+
+/** A step that has bodies, as its kind sees it. */
+export interface Container<Memo> {
+  memo: Memo;
+  branches: string[];
+  open: number;
+  ended: number;
+  endedBytes: number;
+  item(index: number): Json;
+  /** In the order in which the bodies ended. */
+  end(index: number): BodyEnd;
+  ends(): BodyEnd[];
+  outputs(): Json[];
+}
+
+export interface Route {
+  target: string;
+  path: Path;
+  /** The target is one of several arms, and runs only when chosen. */
+  choice?: boolean;
+}
+
+type Shape = Record<string, z.ZodType>;
+type Parsed<Fields extends Shape> = { [Key in keyof Fields]: z.output<Fields[Key]> };
+type Later<Value> = Value | Promise<Value>;
+
+export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Shape, Memo = unknown> {
+  name: string;
+  aliases?: string[];
+  group: "start" | "control" | "data" | "wait" | "call";
+  summary: string;
+  /** Rendered just before each attempt, then parsed. */
+  fields?: Fields;
+  /** Taken as written, when the definition loads. */
+  literals?: Literals;
+  /** The field that holds its steps. */
+  contains?: "body" | "branches";
+  defaultTimeoutMs?: number;
+
+  placementAt?(path: Path): Placement;
+  /** Faults that involve several fields, as they are written. */
+  check?(written: JsonObject, limits: { fanOut?: number }): Finding[];
+  routes?(literals: Parsed<Literals>): Route[];
+  /** The names that it adds for its own expressions and for its bodies. */
+  localNames?(literals: Partial<Parsed<Literals>>): string[];
+  /** Where the name and the mode of the variable that it writes are written. */
+  writesAt?: { name: Path; mode: Path };
+
+  begin(fields: Parsed<Fields> & Parsed<Literals>, context: StepContext): Later<Action<NoInfer<Memo>>>;
+  onReply?(reply: Json, memo: Memo): Action<Memo>;
+  onWake?(memo: Memo): Action<Memo>;
+  onVotes?(votes: Vote[], literals: Parsed<Literals>): Action<Memo>;
+  /** Asked once it contains, then whenever a body ends or its timer is due. */
+  steer?(container: Container<Memo>, context: StepContext, literals: Parsed<Literals>, end?: BodyEnd): Later<Action<Memo>>;
+  localsOf?(container: Container<Memo>, slot: Slot, literals: Parsed<Literals>): JsonObject;
+}
+
+/** Infers the types of a kind's fields from its schemas. */
+export const defineKind = <Fields extends Shape = Record<never, never>, Literals extends Shape = Record<never, never>, Memo = null>(
+  kind: Kind<Fields, Literals, Memo>,
+): Kind => kind as unknown as Kind;

@@ -1,0 +1,34 @@
+import { http } from "./calls/http.ts";
+import { parallel, race, subgraph } from "./control/branches.ts";
+import { assert, checkpoint, failKind, finish, noop } from "./control/endings.ts";
+import { batch, foreach } from "./control/fan-out.ts";
+import { iterate } from "./control/iterate.ts";
+import { branch, switchKind } from "./control/routing.ts";
+import { chunk } from "./data/chunk.ts";
+import { dedupe, filter, map, reduce, sort } from "./data/lists.ts";
+import { parse } from "./data/parse.ts";
+import { assign, template, transform, validate } from "./data/values.ts";
+import type { Kind } from "./kind.ts";
+import { manual, once } from "./starts/by-hand.ts";
+import { approval, human } from "./waits/gates.ts";
+import { sleep } from "./waits/sleep.ts";
+
+export const KINDS: readonly Kind[] = [
+  ...[manual, once],
+  ...[switchKind, branch, parallel, race, foreach, batch, iterate, subgraph, finish, failKind, assert, noop, checkpoint],
+  ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
+  ...[approval, human, sleep],
+  ...[http],
+];
+
+export const kindsByName: ReadonlyMap<string, Kind> = new Map(
+  KINDS.flatMap((kind) => [kind.name, ...(kind.aliases ?? [])].map((name) => [name, kind])),
+);
+
+/** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
+export const UNBUILT_STARTS = "loop schedule webhook signal event stream correlate a2a subscribe".split(" ");
+export const UNBUILT_STEPS = `workflow join pause schedule.wait webhook.wait wait workflow.wait workflow.signal
+  workflow.cancel a2a.wait message memory.get memory.set memory.push memory.shift memory.pop memory.list memory.delete
+  artifact.create artifact.get artifact.delete capability notify emit mcp.tool mcp.resource tool a2a.send a2a.delegate
+  knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize
+  decide`.split(/\s+/);

@@ -1,0 +1,21 @@
+/** What a step that calls out may reach, and how it names its credentials. */
+import { isObject, type JsonObject, type Path, valueAt } from "../values/json.ts";
+import type { Report } from "./report.ts";
+
+const CREDENTIAL_HEADER = /^(proxy-)?authorization$|^cookie$|api-?key|-token$|secret/i;
+
+export function checkCredentials(written: JsonObject, report: Report): void {
+  const { runtime } = report.policy;
+  if (runtime && !runtime.privateNetwork && (written.allow_private ?? false) !== false) {
+    const rule = "a definition created at runtime may set allow_private only if agent.document_capabilities lists private_network";
+    report.error(["allow_private"], rule);
+  }
+  const headers = isObject(written.headers) ? Object.keys(written.headers) : [];
+  const paths: Path[] = headers.filter((name) => CREDENTIAL_HEADER.test(name)).map((name) => ["headers", name]);
+  for (const path of [...paths, ["sign", "secret"]]) {
+    const value = valueAt(written, path);
+    if (typeof value === "string" && !/\{\{|\$\{|^\s*CEL:/.test(value)) {
+      report.warn(path, `${path.join(".")} holds a literal credential, which is stored with the definition; write {{secret:NAME}}`);
+    }
+  }
+}

@@ -1,0 +1,73 @@
+/** A workflow once it has loaded: checked, compiled, and the same wherever its hash is. */
+import type { Expression } from "../expressions/expression.ts";
+import type { Template } from "../expressions/template.ts";
+import type { Kind, WriteMode } from "../kinds/kind.ts";
+import type { Audience } from "../protocol/principals.ts";
+import type { JsonObject } from "../values/json.ts";
+import type { JsonSchema } from "../values/json-schema.ts";
+import type { Fields } from "./fields.ts";
+import type { RetryPolicy } from "./retry.ts";
+
+export interface Definition {
+  name: string;
+  hash: string;
+  description: string | null;
+  /** As written, with the configuration's `vars` in place. */
+  document: JsonObject;
+  armed: boolean;
+  graph: Graph;
+  starts: Step[];
+  inputs?: JsonSchema;
+  outputs?: JsonSchema;
+  variables: ReadonlyMap<string, Variable>;
+  key?: Template;
+  access?: Audience;
+  maxSteps?: number;
+  deadlineMs?: number;
+}
+
+export type Variable = { schema?: JsonSchema; reducer?: WriteMode };
+
+/** The top level, or one body. */
+export interface Graph {
+  steps: Step[];
+  byId: ReadonlyMap<string, Step>;
+  sinks: Step[];
+}
+
+export interface Step extends Links {
+  id: string;
+  /** Its place in its graph, and in a scope's list of states. */
+  index: number;
+  /** Names it within the whole definition. */
+  site: string;
+  kind: Kind;
+  fields: Fields;
+  literals: Record<string, unknown>;
+  /** By branch name; the one body of other containers is under "". */
+  bodies: ReadonlyMap<string, Graph>;
+  when?: Expression;
+  retry?: RetryPolicy;
+  timeoutMs?: number;
+  onError: "fail" | "continue" | { goto: string };
+  onTimeout?: string;
+  onReplay: "retry" | "skip" | "fail";
+  outputSchema?: JsonSchema;
+}
+
+export interface Links {
+  needs: Step[];
+  /** The steps that can route to it, other than by sending the run back. */
+  routers: Step[];
+  /** The steps that need it, and those that it can route forward to. */
+  followers: Step[];
+  /** It runs only when routed to, or where the arms of a choice meet. */
+  routedOnly: boolean;
+}
+
+/** The step and all that follows it. */
+export function downstreamOf(step: Step): Set<Step> {
+  const reached = new Set([step]);
+  for (const { followers } of reached) for (const follower of followers) reached.add(follower);
+  return reached;
+}

@@ -1,0 +1,84 @@
+/** A step's rendered fields: checked at load as far as they are known, and again once a run has filled them in. */
+import { z } from "zod";
+import { type Environment, Expression } from "../expressions/expression.ts";
+import { PathExpression } from "../expressions/path.ts";
+import { Template, type TemplateSite } from "../expressions/template.ts";
+import type { Kind } from "../kinds/kind.ts";
+import { positiveDuration } from "../values/duration.ts";
+import { isObject, type JsonObject, type Path } from "../values/json.ts";
+import { formatSecretReference } from "../values/secret-text.ts";
+import { check } from "../values/shapes.ts";
+import { didYouMean } from "../values/text.ts";
+import { isWithin, type Report } from "./report.ts";
+
+export type Rendered = { timeout?: number; [field: string]: unknown };
+
+const schemas = new WeakMap<Kind, z.ZodType<Rendered>>();
+
+export const renderedShapeOf = (kind: Kind): Record<string, z.ZodType> =>
+  kind.group === "start" ? { ...kind.fields } : { ...kind.fields, timeout: positiveDuration.optional() };
+
+function schemaOf(kind: Kind): z.ZodType<Rendered> {
+  const schema = schemas.get(kind) ?? z.strictObject(renderedShapeOf(kind));
+  schemas.set(kind, schema);
+  return schema;
+}
+
+function checkNames(expression: Expression, names: string[], path: Path, report: Report): void {
+  if (expression instanceof PathExpression && expression.keys[0] === "memory") {
+    report.error(path, "the memory namespace is not supported by this version of Stepwell");
+  }
+  for (const root of new Set(expression.roots)) {
+    if (names.includes(root)) continue;
+    const hint = didYouMean(root, names) || `; write $\${${expression.source}} for the literal text`;
+    report.error(path, `unknown name "${root}" in a \${…} expression${hint}`);
+  }
+}
+
+/** Checks the expressions that a kind's literals hold. */
+export function checkExpressionsIn(value: unknown, names: string[], path: Path, report: Report): void {
+  if (value instanceof Expression) checkNames(value, names, path, report);
+  else if (Array.isArray(value) || (isObject(value) && Object.getPrototypeOf(value) === Object.prototype)) {
+    for (const [key, child] of Object.entries(value)) checkExpressionsIn(child, names, [...path, key], report);
+  }
+}
+
+export const siteFor = (names: string[], report: Report): TemplateSite => ({
+  onError: (message, path) => report.error(path, message),
+  onExpression: (expression, path) => checkNames(expression, names, path, report),
+  onSecret(secret, path, resolves) {
+    const shown = formatSecretReference(secret);
+    const { runtime } = report.policy;
+    if (!resolves) report.warn(path, `${shown} is not resolved here, and stays literal text`);
+    else if (runtime && secret.from === "secret-file") report.error(path, `a definition created at runtime may not name ${shown}`);
+    else if (runtime && !runtime.secrets.includes(secret.name)) {
+      report.error(path, `a definition created at runtime may name ${shown} only if agent.document_secrets lists it`);
+    }
+  },
+});
+
+export class Fields {
+  readonly #kind: Kind;
+  readonly #template: Template;
+  readonly #constant: Rendered | undefined;
+
+  constructor(kind: Kind, written: JsonObject, names: string[], report: Report) {
+    this.#kind = kind;
+    this.#template = new Template(written, { ...siteFor(names, report), placementAt: kind.placementAt });
+    const { dynamicPaths, isConstant } = this.#template;
+    const { value, findings } = this.#parse(this.#template.sketch());
+    report.add(findings?.filter(({ path, atKey }) => atKey || !dynamicPaths.some((dynamic) => isWithin(path, dynamic))));
+    this.#constant = isConstant ? value : undefined;
+  }
+
+  async render(environment: Environment): Promise<Rendered> {
+    if (this.#constant) return this.#constant;
+    const { value, findings } = this.#parse(await this.#template.render(environment));
+    if (findings) throw new Error(findings.map(({ message }) => message).join("; "));
+    return value;
+  }
+
+  #parse(fields: unknown): ReturnType<typeof check<z.ZodType<Rendered>>> {
+    return check(schemaOf(this.#kind), fields, `kind "${this.#kind.name}"`);
+  }
+}

@@ -1,0 +1,76 @@
+/** The JSON Schema that editors complete from, made from the kind registry. */
+import { z } from "zod";
+import type { Kind } from "../kinds/kind.ts";
+import { KINDS } from "../kinds/registry.ts";
+import { isObject, type Json, type JsonObject, mapValues } from "../values/json.ts";
+import { MAX_TOP_LEVEL_STEPS } from "../values/limits.ts";
+import { NAME_PATTERN } from "../values/shapes.ts";
+import { renderedShapeOf } from "./fields.ts";
+import { literalShapeOf } from "./step.ts";
+import { documentSchema } from "./workflow.ts";
+
+export const DRAFT = "https://json-schema.org/draft/2020-12/schema";
+
+const ref = (name: string): JsonObject => ({ $ref: `#/$defs/${name}` });
+
+/** Describes what may be written. Keys that are refused as not built are left out. */
+export function toJsonSchema(schema: z.ZodType): JsonObject {
+  const { $schema: _, ...described } = z.toJSONSchema(schema, {
+    io: "input",
+    unrepresentable: "any",
+    override({ jsonSchema: { properties = {} } }) {
+      for (const [key, property] of Object.entries(properties)) if (isObject(property) && property.not) delete properties[key];
+    },
+  });
+  return described as JsonObject;
+}
+
+/** A placeholder may stand for a rendered field, or for any part of one. */
+function orTemplate(schema: Json): Json {
+  if (!isObject(schema)) return schema;
+  const { properties, items, anyOf, type } = schema;
+  const widened = {
+    ...schema,
+    ...(isObject(properties) && { properties: mapValues(properties, orTemplate) }),
+    ...(items && { items: orTemplate(items) }),
+    ...(Array.isArray(anyOf) && { anyOf: anyOf.map(orTemplate) }),
+  };
+  return type === undefined || (type === "string" && !schema.enum && !schema.pattern) ? widened : { anyOf: [widened, ref("template")] };
+}
+
+function describeKind(kind: Kind): JsonObject {
+  const rendered = renderedShapeOf(kind);
+  const schema = toJsonSchema(z.strictObject({ ...literalShapeOf(kind), ...rendered }));
+  const properties = mapValues(schema.properties as JsonObject, (field, key) => (key in rendered ? orTemplate(field) : field));
+  if (kind.contains === "body") properties.body = ref("body");
+  if (kind.contains === "branches") properties.branches = { type: "object", minProperties: 1, additionalProperties: ref("body") };
+  const required = [...(schema.required as string[]), ...(kind.contains ? [kind.contains] : [])];
+  return { description: kind.summary, ...schema, properties, required };
+}
+
+export function workflowJsonSchema(): JsonObject {
+  const namesOf = ({ name, aliases = [] }: Kind): string[] => [name, ...aliases];
+  const document = toJsonSchema(documentSchema);
+  const steps = { type: "object", minProperties: 1, propertyNames: { pattern: NAME_PATTERN.source }, additionalProperties: ref("step") };
+  return {
+    $schema: DRAFT,
+    title: "Stepwell workflow",
+    ...document,
+    properties: { ...(document.properties as JsonObject), steps: { ...steps, maxProperties: MAX_TOP_LEVEL_STEPS } },
+    $defs: {
+      template: { type: "string", pattern: "\\{\\{|\\$\\{|^\\s*CEL:" },
+      body: { type: "object", properties: { steps }, required: ["steps"], additionalProperties: false },
+      step: {
+        type: "object",
+        properties: { kind: { enum: KINDS.flatMap(namesOf) } },
+        required: ["kind"],
+        allOf: KINDS.map((kind) => ({
+          if: { properties: { kind: { enum: namesOf(kind) } }, required: ["kind"] },
+          // biome-ignore lint/suspicious/noThenProperty: it is JSON Schema's keyword
+          then: ref(`kind.${kind.name}`),
+        })),
+      },
+      ...Object.fromEntries(KINDS.map((kind) => [`kind.${kind.name}`, describeKind(kind)])),
+    },
+  };
+}

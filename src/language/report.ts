@@ -1,0 +1,46 @@
+import type { Path } from "../values/json.ts";
+import type { Finding } from "../values/shapes.ts";
+
+export interface Problem extends Finding {
+  severity: "error" | "warning";
+}
+
+/** What the place where a definition loads allows. With none of it, the document is checked by itself. */
+export interface Policy {
+  vars?: Record<string, unknown>;
+  fanOut?: number;
+  /** Set for a definition that came through the API, not from the configuration. */
+  runtime?: { secrets: string[]; privateNetwork: boolean };
+}
+
+export const isWithin = (path: Path, outer: Path): boolean =>
+  outer.length <= path.length && outer.every((key, index) => String(key) === String(path[index]));
+
+/** Collects the problems of one document. `within` gives a view of it for one part. */
+export class Report {
+  constructor(
+    readonly policy: Policy,
+    readonly problems: Problem[] = [],
+    readonly base: Path = [],
+    readonly subject = "",
+  ) {}
+
+  within(path: Path, subject = this.subject): Report {
+    return new Report(this.policy, this.problems, [...this.base, ...path], subject);
+  }
+
+  add(findings: Finding[] = [], severity: Problem["severity"] = "error"): void {
+    for (const { path, message, atKey } of findings) {
+      const prefix = this.subject && `${this.subject}: `;
+      this.problems.push({ severity, path: [...this.base, ...path], message: prefix + message, atKey });
+    }
+  }
+
+  error(path: Path, message: string, atKey = false): void {
+    this.add([{ path, message, atKey }]);
+  }
+
+  warn(path: Path, message: string): void {
+    this.add([{ path, message }], "warning");
+  }
+}

@@ -1,0 +1,106 @@
+/** The text of a YAML or JSON file, and where in it each value stands. */
+import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, type Node, visit, type YAMLError } from "yaml";
+import type { Json, Path } from "../values/json.ts";
+import { inMib, MAX_DOCUMENT_BYTES } from "../values/limits.ts";
+import { messageOf } from "../values/text.ts";
+import { parseYaml, yamlToJson } from "../values/yaml.ts";
+import type { Problem } from "./report.ts";
+
+export interface Diagnostic {
+  severity: Problem["severity"];
+  file: string;
+  line: number;
+  column: number;
+  message: string;
+}
+
+export const formatDiagnostic = ({ file, line, column, severity, message }: Diagnostic): string =>
+  `${file}:${line}:${column}: ${severity}: ${message}`;
+
+export const hasErrors = (diagnostics: Diagnostic[]): boolean => diagnostics.some(({ severity }) => severity === "error");
+
+const keyOf = (key: unknown): string => String(isScalar(key) ? (key.value ?? "") : key);
+
+export class Source {
+  /** Undefined if the text cannot be read; `faults` says why. */
+  readonly value: Json | undefined;
+  readonly faults: Diagnostic[] = [];
+  readonly #lines = new LineCounter();
+  readonly #document: Document.Parsed | undefined;
+
+  constructor(
+    readonly file: string,
+    text: string,
+  ) {
+    try {
+      if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES) throw new Error(`the document is over the limit of ${inMib(MAX_DOCUMENT_BYTES)}`);
+      if (text.includes("\0")) throw new Error("the file is not UTF-8 text; save it as UTF-8");
+      this.#document = parseYaml(text, this.#lines);
+      for (const error of this.#document.errors) this.#fault(error.pos[0], explain(error, text));
+      const unreadable = this.faults.length > 0 || !this.#checkKeys(this.#document);
+      this.value = unreadable ? undefined : yamlToJson(this.#document, 2 * MAX_DOCUMENT_BYTES);
+    } catch (error) {
+      this.#fault(0, error instanceof RangeError ? "the document is nested too deeply" : messageOf(error));
+    }
+  }
+
+  /** Places problems whose paths start at `base`, in the order of the text. */
+  diagnose(problems: Problem[], base: Path = []): Diagnostic[] {
+    return problems
+      .map(({ severity, message, path, atKey }) => ({ ...this.#position(this.#offsetOf([...base, ...path], atKey)), severity, message }))
+      .sort((a, b) => a.line - b.line || a.column - b.column);
+  }
+
+  #position(offset: number): Pick<Diagnostic, "file" | "line" | "column"> {
+    const { line, col } = this.#lines.linePos(offset);
+    return { file: this.file, line: line || 1, column: col || 1 };
+  }
+
+  #fault(offset: number, message: string): void {
+    this.faults.push({ ...this.#position(offset), severity: "error", message });
+  }
+
+  /** Reports repeated keys, and says whether all keys are plain. */
+  #checkKeys(document: Document.Parsed): boolean {
+    let plain = true;
+    visit(document, {
+      Map: (_, map) => {
+        const seen = new Set<string>();
+        for (const { key } of map.items) {
+          const offset = (key as Node | null)?.range?.[0] ?? map.range?.[0] ?? 0;
+          if (isMap(key) || isSeq(key)) {
+            plain = false;
+            this.#fault(map.range?.[0] ?? offset, 'YAML reads an unquoted {{ … }} as a map; put the value in quotes: "{{ … }}"');
+          } else if (isScalar(key) && typeof key.value !== "symbol" && seen.size === seen.add(keyOf(key)).size) {
+            this.#fault(offset, `the key "${keyOf(key)}" is written twice`);
+          }
+        }
+      },
+    });
+    return plain;
+  }
+
+  /** Of the deepest part of the path that the text holds. A map that spans lines is shown at its key. */
+  #offsetOf(path: Path, atKey = false): number {
+    let node: unknown = this.#document?.contents;
+    let offset = (node as Node | null)?.range?.[0] ?? 0;
+    for (const [depth, key] of path.entries()) {
+      if (isAlias(node) && this.#document) node = node.resolve(this.#document);
+      const pair = isMap(node) ? node.items.findLast((item) => keyOf(item.key) === String(key)) : undefined;
+      node = isSeq(node) ? node.items[Number(key)] : pair?.value;
+      const showsKey = pair && ((atKey && depth === path.length - 1) || !isScalar(node));
+      const range = ((showsKey ? pair.key : node) as Node | undefined)?.range;
+      if (!range) break;
+      offset = range[0];
+    }
+    return offset;
+  }
+}
+
+function explain({ code, message, pos }: YAMLError, text: string): string {
+  if (code === "MULTIPLE_DOCS") return "a file holds one document; remove the second ---";
+  const line = text.slice(text.lastIndexOf("\n", pos[0]) + 1, pos[0] + 200).split("\n", 1)[0] ?? "";
+  if (/[:-] +CEL: /.test(line)) return 'YAML reads an unquoted CEL: … as a map; put the value in quotes: "CEL: …"';
+  if (/[:-] +(\{\{|\$\{)/.test(line)) return `${message}; put a value with a placeholder in quotes`;
+  return message;
+}

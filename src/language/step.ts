@@ -1,0 +1,168 @@
+/** One step of a document, checked by itself. `graph.ts` joins the steps. */
+import { z } from "zod";
+import { condition } from "../expressions/fields.ts";
+import type { Kind, Route } from "../kinds/kind.ts";
+import { kindsByName, UNBUILT_STARTS, UNBUILT_STEPS } from "../kinds/registry.ts";
+import { isObject, type JsonObject, typeName, valueAt } from "../values/json.ts";
+import { jsonSchema } from "../values/json-schema.ts";
+import { check, isBuilt, json, notBuilt, oneOrMany, unknownField } from "../values/shapes.ts";
+import { didYouMean } from "../values/text.ts";
+import { checkCredentials } from "./credentials.ts";
+import type { Graph, Step, Variable } from "./definition.ts";
+import { checkExpressionsIn, Fields, renderedShapeOf } from "./fields.ts";
+import type { Report } from "./report.ts";
+import { type RetryPolicy, retry } from "./retry.ts";
+
+export const START_NAMES = ["payload", "env"];
+
+const onError = z.string().transform((written, context): Step["onError"] => {
+  if (written === "fail" || written === "continue") return written;
+  const goto = /^goto:\s*(\S+)$/.exec(written)?.[1];
+  if (goto === undefined) context.addIssue(`"${written}" must be fail, continue or "goto:<step>"`);
+  return { goto: goto ?? "" };
+});
+
+const onEveryKind = { kind: z.string(), description: z.string().optional(), idempotent: json.optional(), otel: json.optional() };
+
+const onEveryStep = {
+  ...onEveryKind,
+  depends_on: oneOrMany(z.string()).default([]),
+  when: condition.optional(),
+  retry: retry.optional(),
+  on_error: onError.default("fail"),
+  on_replay: z.enum(["retry", "skip", "fail"]).default("retry"),
+  output_schema: jsonSchema.optional(),
+  ...notBuilt("cache", "compensate", "budget", "skills"),
+};
+
+export const literalShapeOf = (kind: Kind): Record<string, z.ZodType> => ({
+  ...(kind.group === "start" ? onEveryKind : onEveryStep),
+  ...kind.literals,
+});
+
+/** What a step takes from the document around it. */
+export interface Surroundings {
+  site: string;
+  names: string[];
+  variables: ReadonlyMap<string, Variable>;
+  callDefaults: { retry?: RetryPolicy; timeoutMs?: number };
+  compileBodies(kind: Kind, written: JsonObject, inner: Surroundings, report: Report): Map<string, Graph>;
+}
+
+/** A step whose kind is unknown has no `step`, but still takes its place in the graph. */
+export interface Draft {
+  id: string;
+  step?: Step;
+  isStart: boolean;
+  needs: string[];
+  routes: (Route & { label: string })[];
+  report: Report;
+}
+
+const MID_GRAPH: Record<string, string> = { loop: "iterate", schedule: "schedule.wait", webhook: "webhook.wait" };
+
+function findKind(written: JsonObject, report: Report): Kind | undefined {
+  const name = written.kind;
+  if (typeof name !== "string") return void report.error(name === undefined ? [] : ["kind"], 'a step requires field "kind", as a string');
+  const kind = kindsByName.get(name);
+  if (kind) return kind;
+  const unbuilt = [...UNBUILT_STARTS, ...UNBUILT_STEPS];
+  if (Object.hasOwn(MID_GRAPH, name) && "depends_on" in written) {
+    report.error(["kind"], `"${name}" is a start and cannot have depends_on; in mid-graph, use kind "${MID_GRAPH[name]}"`);
+  } else if (unbuilt.includes(name)) report.error(["kind"], `kind "${name}" is not supported by this version of Stepwell`);
+  else report.error(["kind"], `unknown kind "${name}"${didYouMean(name, [...kindsByName.keys(), ...unbuilt])}`);
+}
+
+function checkKeys(kind: Kind, written: JsonObject, report: Report): void {
+  const own = { ...kind.fields, ...kind.literals, ...(kind.contains && { [kind.contains]: json }) };
+  const shape: Record<string, z.ZodType> = { ...own, ...renderedShapeOf(kind), ...literalShapeOf(kind) };
+  const allowed = Object.entries(shape).flatMap(([key, schema]) => (isBuilt(schema) ? key : []));
+  for (const [key, value] of Object.entries(written)) {
+    if (Object.hasOwn(shape, key)) continue;
+    if (kind.group !== "start" || !Object.hasOwn(onEveryStep, key)) report.add([unknownField([key], `kind "${kind.name}"`, allowed)]);
+    else if (key === "when" && isObject(value)) report.error([key], "a start node cannot carry a decision guard", true);
+    else if (key !== "depends_on" || !Array.isArray(value) || value.length) report.error([key], `a start node cannot have ${key}`, true);
+  }
+}
+
+/** Field by field, so that one bad field does not hide the routes or the names that the others give. */
+function parseLiterals(kind: Kind, written: JsonObject, report: Report): Record<string, unknown> {
+  const literals: Record<string, unknown> = {};
+  for (const [key, schema] of Object.entries(literalShapeOf(kind))) {
+    if (key === "when" && valueAt(written, [key, "noul"]) !== undefined) {
+      report.error([key], "a decision guard is not supported by this version of Stepwell");
+      continue;
+    }
+    const { value, findings } = check(schema, written[key], `kind "${kind.name}"`, [key], written);
+    report.add(findings);
+    literals[key] = value;
+  }
+  return literals;
+}
+
+function checkWrite(id: string, { writesAt }: Kind, written: JsonObject, around: Surroundings, report: Report): void {
+  if (!writesAt) return;
+  const name = String(valueAt(written, writesAt.name) ?? id);
+  const mode = valueAt(written, writesAt.mode);
+  const reducer = around.variables.get(name)?.reducer;
+  if (reducer && typeof mode === "string" && /^[a-z]+$/.test(mode) && mode !== reducer) {
+    report.error(writesAt.mode, `mode ${mode} contradicts the reducer of state.${name}, which is ${reducer}`);
+  }
+}
+
+function routesOf(step: Step): Draft["routes"] {
+  const routes = (step.kind.routes?.(step.literals) ?? []).map((route) => ({ ...route, label: route.path.join(".") }));
+  if (typeof step.onError !== "object") return routes;
+  return [...routes, { target: step.onError.goto, path: ["on_error"], label: "on_error goto" }];
+}
+
+export function compileStep(id: string, index: number, written: unknown, around: Surroundings, outer: Report): Draft {
+  const site = around.site + id;
+  const report = outer.within([id], `step "${site}"`);
+  if (!isObject(written)) {
+    report.error([], `it must be a map with a kind, not ${typeName(written)}`);
+    return { id, isStart: false, needs: [], routes: [], report };
+  }
+  const kind = findKind(written, report);
+  if (!kind) {
+    const needs = onEveryStep.depends_on.safeParse(written.depends_on).data ?? [];
+    return { id, isStart: !needs.length, needs, routes: [], report };
+  }
+  checkKeys(kind, written, report);
+  const literals = parseLiterals(kind, written, report);
+  const common = literals as Partial<z.output<z.ZodObject<typeof onEveryStep>>>;
+  const isStart = kind.group === "start";
+  const names = isStart ? START_NAMES : around.names;
+  const inner = { ...around, site: `${site}.`, names: [...names, ...(kind.localNames?.(literals) ?? [])] };
+  const { when, ...own } = literals;
+  checkExpressionsIn({ when }, names, [], report);
+  checkExpressionsIn(own, inner.names, [], report);
+  report.add(kind.check?.(written, report.policy));
+  checkWrite(id, kind, written, around, report);
+  const calls = kind.group === "call";
+  if (calls) checkCredentials(written, report);
+
+  const shape = renderedShapeOf(kind);
+  const rendered = Object.fromEntries(Object.entries(written).filter(([key]) => Object.hasOwn(shape, key)));
+  const step: Step = {
+    id,
+    index,
+    site,
+    kind,
+    literals,
+    fields: new Fields(kind, rendered, names, report),
+    bodies: around.compileBodies(kind, written, inner, report),
+    when: common.when,
+    retry: common.retry ?? (calls ? around.callDefaults.retry : undefined),
+    timeoutMs: (calls ? around.callDefaults.timeoutMs : undefined) ?? kind.defaultTimeoutMs,
+    onError: common.on_error ?? "fail",
+    onTimeout: literals.on_timeout as string | undefined,
+    onReplay: common.on_replay ?? "retry",
+    outputSchema: common.output_schema,
+    needs: [],
+    routers: [],
+    followers: [],
+    routedOnly: false,
+  };
+  return { id, step, isStart, needs: [...new Set(common.depends_on)], routes: routesOf(step), report };
+}

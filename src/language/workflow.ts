@@ -1,0 +1,97 @@
+/** A document becomes a definition, or a list of all that is wrong with it. */
+import { z } from "zod";
+import { Template } from "../expressions/template.ts";
+import { writeMode } from "../kinds/fields.ts";
+import { audience } from "../protocol/principals.ts";
+import { positiveDuration } from "../values/duration.ts";
+import { isObject, type Json, typeName } from "../values/json.ts";
+import { jsonSchema } from "../values/json-schema.ts";
+import { MAX_TOP_LEVEL_STEPS } from "../values/limits.ts";
+import { check, json, name, notBuilt } from "../values/shapes.ts";
+import { sha256 } from "../values/text.ts";
+import { substituteVars } from "./config-vars.ts";
+import type { Definition } from "./definition.ts";
+import { siteFor } from "./fields.ts";
+import { compileGraph } from "./graph.ts";
+import { isWithin, type Policy, type Problem, Report } from "./report.ts";
+import { retry } from "./retry.ts";
+import { START_NAMES } from "./step.ts";
+
+const RUN_NAMES = ["inputs", "input", "run", "steps", "vars", "env", "source"];
+
+const withSchema = z.strictObject({ schema: jsonSchema.optional() });
+const unlimited = json.refine((value) => value === "unlimited", 'only "unlimited" is supported by this version of Stepwell');
+
+export const documentSchema = z.strictObject({
+  name,
+  description: z.string().optional(),
+  version: z.literal(3).optional(),
+  armed: z.boolean().default(true),
+  steps: z.record(z.string(), z.unknown()),
+  inputs: withSchema.optional(),
+  outputs: withSchema.optional(),
+  state: z.record(z.string(), withSchema.extend({ reducer: writeMode.optional() })).default({}),
+  key: z.string().optional(),
+  access: audience.optional(),
+  retry: retry.optional(),
+  timeout: positiveDuration.optional(),
+  limits: z
+    .strictObject({ steps: z.int().min(1).optional(), deadline: positiveDuration.optional(), ...notBuilt("tokens", "budget") })
+    .optional(),
+  concurrency: z
+    .strictObject({ max_runs: unlimited, ...notBuilt("on_overflow", "scope") })
+    .optional(),
+  layout: json.optional(),
+  ...notBuilt("priority", "durable", "unload", "tool"),
+});
+
+export type Compiled = { definition?: Definition; problems: Problem[] };
+
+export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
+  const report = new Report(policy);
+  if (!isObject(written)) {
+    report.error([], `a workflow must be a map with a name and steps, not ${typeName(written)}`);
+    return { problems: report.problems };
+  }
+  const { document, unknown } = substituteVars(written, report);
+  const unresolved = report.problems.length;
+  const { value: top, findings } = check(documentSchema, document, "a workflow");
+  report.add(findings);
+
+  const steps = isObject(document.steps) ? document.steps : undefined;
+  const count = Object.keys(steps ?? {}).length;
+  if (count > MAX_TOP_LEVEL_STEPS) report.error(["steps"], `${count} steps are over the limit of ${MAX_TOP_LEVEL_STEPS} at the top level`, true);
+  const variables = new Map(Object.entries(top?.state ?? documentSchema.shape.state.safeParse(document.state).data ?? {}));
+  const around = { site: "", names: RUN_NAMES, variables, callDefaults: { retry: top?.retry, timeoutMs: top?.timeout } };
+  const graph = steps && count <= MAX_TOP_LEVEL_STEPS ? compileGraph(steps, around, 0, report.within(["steps"])) : undefined;
+  const keySite = siteFor([...START_NAMES, "inputs", "input"], report.within(["key"], "key"));
+  const key = typeof document.key === "string" ? new Template(document.key, keySite) : undefined;
+
+  const problems = report.problems.filter(({ path, atKey }, index) => index < unresolved || atKey || !unknown.some((at) => isWithin(path, at)));
+  if (!top || !graph || report.problems.some(({ severity }) => severity === "error")) return { problems };
+  const { layout: _, ...hashed } = document;
+  const definition: Definition = {
+    name: top.name,
+    hash: sha256(JSON.stringify(hashed)),
+    description: top.description ?? null,
+    document,
+    armed: top.armed,
+    graph,
+    starts: graph.steps.filter(({ kind }) => kind.group === "start"),
+    inputs: top.inputs?.schema,
+    outputs: top.outputs?.schema,
+    variables,
+    key,
+    access: top.access,
+    maxSteps: top.limits?.steps,
+    deadlineMs: top.limits?.deadline,
+  };
+  return { definition, problems };
+}
+
+/** For a document that has loaded before. */
+export function recompile(document: Json): Definition {
+  const { definition, problems } = compileWorkflow(document);
+  if (!definition) throw new Error(`a stored definition does not load: ${problems.map(({ message }) => message).join("; ")}`);
+  return definition;
+}

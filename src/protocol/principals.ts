@@ -1,0 +1,25 @@
+import { z } from "zod";
+import { labels, oneOrMany } from "../values/shapes.ts";
+
+export const role = z.enum(["operator", "user", "agent"]);
+export type Role = z.output<typeof role>;
+
+export interface Principal {
+  id: string;
+  role: Role;
+  labels: Record<string, string>;
+  grants: string[];
+}
+
+export const audience = z.strictObject({
+  roles: oneOrMany(role).optional(),
+  ids: oneOrMany(z.string()).optional(),
+  labels: labels.optional(),
+});
+export type Audience = z.output<typeof audience>;
+
+/** A principal must meet every condition that the audience states. */
+export const admits = ({ roles, ids, labels = {} }: Audience, principal: Principal): boolean =>
+  (roles?.includes(principal.role) ?? true) &&
+  (ids?.includes(principal.id) ?? true) &&
+  Object.entries(labels).every(([label, value]) => principal.labels[label] === value);

@@ -1,0 +1,88 @@
+import type { Json } from "../values/json.ts";
+import type { CallResult } from "./calls.ts";
+import type { GateOutcome, Vote } from "./gates.ts";
+import type { Stored } from "./stored.ts";
+
+export const END_STATUSES = ["completed", "failed", "refused", "cancelled", "stalled"] as const;
+export const RUN_STATUSES = ["pending", "running", "suspended", "paused", ...END_STATUSES] as const;
+export const SETTLED_STATUSES = ["done", "skipped", "pruned", "failed", "timeout", "cancelled"] as const;
+export const STEP_STATUSES = ["pending", "running", "suspended", ...SETTLED_STATUSES] as const;
+
+export type EndStatus = (typeof END_STATUSES)[number];
+export type RunStatus = (typeof RUN_STATUSES)[number];
+export type SettledStatus = (typeof SETTLED_STATUSES)[number];
+export type StepStatus = (typeof STEP_STATUSES)[number];
+
+export const hasEnded = (status: RunStatus): status is EndStatus => END_STATUSES.includes(status as EndStatus);
+export const isSettled = (status: StepStatus): status is SettledStatus =>
+  status !== "pending" && status !== "running" && status !== "suspended";
+
+/** What a run takes from the configuration. It keeps them, so a later change cannot alter a replay. */
+export interface RunSettings {
+  instance: string;
+  maxSteps: number;
+  inlineMaxBytes: number;
+  fanOut: number;
+}
+
+export interface StartRequest {
+  id: string;
+  hash: string;
+  start: string;
+  payload: Json;
+  inputs: Json;
+  key: string | null;
+  principal: string | null;
+  settings: RunSettings;
+}
+
+/** A ticket names one attempt of one step instance, so a late or repeated event matches nothing. */
+export type RunEvent =
+  | { type: "continue" }
+  | { type: "alarm"; at: number }
+  | { type: "result"; ticket: string; result: CallResult }
+  | { type: "gate"; ticket: string; outcome: GateOutcome }
+  | { type: "cancel"; by: string | null; reason: string | null };
+
+export interface RunSummary {
+  createdAt: number;
+  id: string;
+  workflow: string;
+  hash: string;
+  status: RunStatus;
+  key: string | null;
+  principal: string | null;
+  finishedAt: number | null;
+  error: string | null;
+  /** What ended a failed run, if it was not a step. */
+  cause: "deadline" | "limit" | null;
+}
+
+export interface StepView {
+  id: string;
+  kind: string;
+  status: StepStatus;
+  attempt: number;
+  output?: Stored;
+  error?: string;
+  startedAt?: number;
+  finishedAt?: number;
+}
+
+export interface RunView extends RunSummary {
+  inputs: Stored;
+  output?: Stored;
+  steps: StepView[];
+  inlineMaxBytes: number;
+}
+
+export type HistoryEntry = { at: number } & (
+  | { type: "run"; status: RunStatus; reason?: string; by?: string }
+  | { type: "step"; step: StepView }
+  | { type: "checkpoint"; step: string; name: string | null }
+  | { type: "gate.opened"; gate: string; step: string; question: string }
+  | { type: "gate.decided"; gate: string; step: string; votes: Vote[] }
+);
+
+/** History is kept in numbered pages of at most this many entries. */
+export const HISTORY_PAGE_ENTRIES = 1000;
