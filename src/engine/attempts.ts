@@ -24,7 +24,11 @@ async function passesGuard(machine: Machine, place: Place): Promise<boolean> {
 }
 
 /** Under the timed retry policy, a `timeout` also bounds all attempts together. */
-function limitsOf({ step, state }: Place, written: number | undefined, now: number): Pick<Flight, "timeoutMs" | "retryUntil"> {
+function limitsOf(
+  { step, state }: Place,
+  written: number | undefined,
+  now: number,
+): Pick<Flight, "timeoutMs" | "retryUntil"> {
   const timeoutMs = written ?? step.timeoutMs;
   const shared = step.retry?.sharesTimeout && (written !== undefined || step.timeoutMs !== step.kind.defaultTimeoutMs);
   const totalMs = shared ? timeoutMs : step.retry?.maxDurationMs;
@@ -37,7 +41,9 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
   if (!(await passesGuard(machine, place))) return;
   const maxSteps = machine.definition.maxSteps ?? machine.state.settings.maxSteps;
   if (++machine.state.executions > maxSteps) {
-    return machine.end("failed", `the run passed its limit of ${maxSteps} step executions (limits.steps)`, { cause: "limit" });
+    return machine.end("failed", `the run passed its limit of ${maxSteps} step executions (limits.steps)`, {
+      cause: "limit",
+    });
   }
   machine.release(place);
   state.attempt++;
@@ -56,7 +62,11 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
 }
 
 /** Asks the step's kind for an action, and carries it out. */
-export async function ask(machine: Machine, place: Place, question: Parameters<typeof compute<Action | undefined>>[2]): Promise<void> {
+export async function ask(
+  machine: Machine,
+  place: Place,
+  question: Parameters<typeof compute<Action | undefined>>[2],
+): Promise<void> {
   const outcome = await compute(machine, place, question);
   const action = "value" in outcome ? outcome.value : fail(messageOf(outcome.error));
   await act(machine, place, action ?? fail(`kind "${place.step.kind.name}" cannot take this event`));
@@ -93,18 +103,28 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
     case "call": {
       const timeoutMs = Math.min(takeOff(machine, place, "call", action.memo).timeoutMs ?? MAX_CALL_MS, MAX_CALL_MS);
       const site = `${run.hash}.${step.site}`;
-      machine.commands.push({ type: "call", request: { run: run.id, ticket, site, call: action.call, timeoutMs, atMostOnce: step.onReplay !== "retry" } });
+      machine.commands.push({
+        type: "call",
+        request: { run: run.id, ticket, site, call: action.call, timeoutMs, atMostOnce: step.onReplay !== "retry" },
+      });
       return;
     }
     case "gate": {
       const { terms } = action;
       if (JSON.stringify(terms).length > MAX_GATE_BYTES) {
-        return failAttempt(machine, place, fail(`the question and its details are over the limit of ${inMib(MAX_GATE_BYTES)}`));
+        return failAttempt(
+          machine,
+          place,
+          fail(`the question and its details are over the limit of ${inMib(MAX_GATE_BYTES)}`),
+        );
       }
       const { timeoutMs } = takeOff(machine, place, "gate");
       const id = gateIdOf(run.id, ticket);
       const about = { run: run.id, workflow: run.workflow, step: place.id, ticket, initiator: run.principal };
-      machine.commands.push({ type: "open-gate", gate: { openedAt: now, id, ...about, ...terms, deadlineAt: timeoutMs ? now + timeoutMs : null } });
+      machine.commands.push({
+        type: "open-gate",
+        gate: { openedAt: now, id, ...about, ...terms, deadlineAt: timeoutMs ? now + timeoutMs : null },
+      });
       machine.history.push({ at: now, type: "gate.opened", gate: id, step: place.id, question: terms.question });
       return;
     }

@@ -12,7 +12,9 @@ import type { Flight } from "./state.ts";
 import { setTimer } from "./timers.ts";
 
 export const steer = (machine: Machine, place: Place, end?: BodyEnd): Promise<void> =>
-  ask(machine, place, (context) => place.step.kind.steer?.(containerOf(machine, place), context, place.step.literals, end));
+  ask(machine, place, (context) =>
+    place.step.kind.steer?.(containerOf(machine, place), context, place.step.literals, end),
+  );
 
 export function contain(machine: Machine, place: Place, flight: Flight, elements: Json[] = []): Promise<void> {
   const items = emptyLog();
@@ -21,9 +23,17 @@ export function contain(machine: Machine, place: Place, flight: Flight, elements
   return steer(machine, place);
 }
 
-export async function openBodies(machine: Machine, place: Place, { memo, open, wakeInMs }: Extract<Action, { type: "steer" }>): Promise<void> {
+export async function openBodies(
+  machine: Machine,
+  place: Place,
+  { memo, open, wakeInMs }: Extract<Action, { type: "steer" }>,
+): Promise<void> {
   if (machine.openScopes - 1 + open.length > MAX_OPEN_BODIES) {
-    return act(machine, place, fail(`the run would have more than the limit of ${MAX_OPEN_BODIES} bodies open at once; lower size or parallel`));
+    return act(
+      machine,
+      place,
+      fail(`the run would have more than the limit of ${MAX_OPEN_BODIES} bodies open at once; lower size or parallel`),
+    );
   }
   const flight = place.state.flight as Required<Flight>;
   flight.memo = memo;
@@ -32,7 +42,11 @@ export async function openBodies(machine: Machine, place: Place, { memo, open, w
   for (const slot of open) {
     const [key, graph] = [place.bodyKey(slot), place.bodyGraph(slot)];
     flight.open[key] = true;
-    review(machine, machine.addScope(key, { owner: { ticket: place.ticket, slot }, steps: freshSteps(graph) }), graph.steps);
+    review(
+      machine,
+      machine.addScope(key, { owner: { ticket: place.ticket, slot }, steps: freshSteps(graph) }),
+      graph.steps,
+    );
   }
 }
 
@@ -45,7 +59,11 @@ export async function endBody(machine: Machine, scope: Scope, error?: string): P
   const owner = scope.owner as Place;
   const result = error === undefined ? await machine.data.using(() => resultOf(machine, scope)) : { value: null };
   if ("error" in result) throw result.error;
-  const end: BodyEnd = { slot: scope.state.owner?.slot ?? null, output: result.value, ...(error !== undefined && { error }) };
+  const end: BodyEnd = {
+    slot: scope.state.owner?.slot ?? null,
+    output: result.value,
+    ...(error !== undefined && { error }),
+  };
   const flight = owner.state.flight as Required<Flight>;
   machine.closeScope(scope);
   delete flight.open[scope.key];

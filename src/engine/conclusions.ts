@@ -55,7 +55,11 @@ export async function decline(machine: Machine, place: Place): Promise<void> {
 }
 
 /** Checks and keeps a step's output and its write, or says why it cannot. */
-async function accept(machine: Machine, place: Place, { output, write }: Pick<Success, "output" | "write">): Promise<Failure | undefined> {
+async function accept(
+  machine: Machine,
+  place: Place,
+  { output, write }: Pick<Success, "output" | "write">,
+): Promise<Failure | undefined> {
   const prepared = await machine.data.using(() => write && machine.vars.prepare(write));
   try {
     if ("error" in prepared) throw prepared.error;
@@ -78,9 +82,15 @@ export async function succeed(machine: Machine, place: Place, success: Success):
   await settle(machine, place, "done", success.goto);
 }
 
-export async function finish(machine: Machine, place: Place, { status, output, reason }: ActionOf<"finish">): Promise<void> {
+export async function finish(
+  machine: Machine,
+  place: Place,
+  { status, output, reason }: ActionOf<"finish">,
+): Promise<void> {
   const mismatch = status === "completed" && machine.definition.outputs?.mismatch(output, "output");
-  const failure = mismatch ? fail(`the output does not match outputs.schema: ${mismatch}`) : await accept(machine, place, { output });
+  const failure = mismatch
+    ? fail(`the output does not match outputs.schema: ${mismatch}`)
+    : await accept(machine, place, { output });
   if (failure) return failAttempt(machine, place, failure);
   machine.release(place, true);
   machine.setStatus(place, "done");
@@ -95,7 +105,11 @@ export function refuse(machine: Machine, place: Place, { error, output }: Action
   machine.end("refused", `step "${place.id}" was ${error}`);
 }
 
-function nextAttemptAt({ state: run, now }: Machine, place: Place, { final, retryAfterMs = 0 }: Failure): number | undefined {
+function nextAttemptAt(
+  { state: run, now }: Machine,
+  place: Place,
+  { final, retryAfterMs = 0 }: Failure,
+): number | undefined {
   const { step, state } = place;
   if (final || !step.retry || state.attempt >= step.retry.maxAttempts) return undefined;
   const delayMs = retryDelayMs(step.retry, state.attempt, seededRandom(() => `${run.id}.${place.ticket}.retry`)());
@@ -120,7 +134,8 @@ export async function failAttempt(machine: Machine, place: Place, failure: Failu
   }
   const handler = typeof step.onError === "object" ? step.onError.goto : undefined;
   const goto = failure.goto ?? (failure.timedOut ? step.onTimeout : undefined) ?? handler;
-  if (goto !== undefined || step.onError !== "continue") return settle(machine, place, failure.timedOut ? "timeout" : "failed", goto);
+  if (goto !== undefined || step.onError !== "continue")
+    return settle(machine, place, failure.timedOut ? "timeout" : "failed", goto);
   state.output ??= storeOutput(machine, place, { error: state.error });
   await settle(machine, place, "done");
 }

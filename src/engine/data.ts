@@ -40,7 +40,9 @@ export class Data {
     const text = JSON.stringify(value);
     const size = Buffer.byteLength(text);
     if (size > maxBytes) throw new Error(`the value has ${size} bytes, over the limit of ${inMib(maxBytes)}`);
-    return size <= Math.min(MAX_INLINE_BYTES, this.inlineMaxBytes) ? { value: JSON.parse(text) } : { page: this.#addPage(text), size };
+    return size <= Math.min(MAX_INLINE_BYTES, this.inlineMaxBytes)
+      ? { value: JSON.parse(text) }
+      : { page: this.#addPage(text), size };
   }
 
   read(stored: Stored | undefined): Json {

@@ -1,6 +1,14 @@
 /** A run's state with the means to find things in it, and what has come of it since the driver last looked. */
 import type { Definition, Graph } from "../language/definition.ts";
-import { type EndStatus, type HistoryEntry, hasEnded, isSettled, type RunSummary, type StepStatus, type StepView } from "../protocol/runs.ts";
+import {
+  type EndStatus,
+  type HistoryEntry,
+  hasEnded,
+  isSettled,
+  type RunSummary,
+  type StepStatus,
+  type StepView,
+} from "../protocol/runs.ts";
 import type { PageReader } from "../protocol/stored.ts";
 import { shorten } from "../values/text.ts";
 import { Data } from "./data.ts";
@@ -14,7 +22,10 @@ export const MAX_ERROR_LENGTH = 2000;
 export const freshSteps = ({ steps }: Graph): StepState[] =>
   steps.map(({ id, kind }) => ({ id, kind: kind.name, status: "pending", attempt: 0, pass: 1 }));
 
-export const viewOfStep = ({ kind, status, attempt, output, error, startedAt, finishedAt }: StepState, id: string): StepView => ({
+export const viewOfStep = (
+  { kind, status, attempt, output, error, startedAt, finishedAt }: StepState,
+  id: string,
+): StepView => ({
   id,
   kind,
   status,
@@ -60,7 +71,12 @@ export class Machine {
     const state = this.state.scopes[key];
     if (known || !state) return known;
     const owner = state.owner && this.find(state.owner.ticket);
-    const scope = new Scope(key, owner ? owner.bodyGraph(state.owner?.slot ?? null) : this.definition.graph, state, owner);
+    const scope = new Scope(
+      key,
+      owner ? owner.bodyGraph(state.owner?.slot ?? null) : this.definition.graph,
+      state,
+      owner,
+    );
     this.#scopes.set(key, scope);
     return scope;
   }
@@ -105,7 +121,8 @@ export class Machine {
     clearTimers(this.state, place);
     for (const key of Object.keys(flight.open ?? {})) this.closeScope(this.scope(key) as Scope);
     if (flight.on === "call" && !answered) this.commands.push({ type: "abort", ticket });
-    if (flight.on === "gate") this.commands.push({ type: "close-gate", id: gateIdOf(this.state.id, ticket), ticket, decided: answered });
+    if (flight.on === "gate")
+      this.commands.push({ type: "close-gate", id: gateIdOf(this.state.id, ticket), ticket, decided: answered });
     delete state.flight;
   }
 

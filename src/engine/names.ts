@@ -32,8 +32,13 @@ export function containerOf({ data }: Machine, { step, state }: Place): Containe
     end: (index) => data.entry(ends, index) as BodyEnd,
     ends: () => data.entries(ends) as BodyEnd[],
     outputs() {
-      if (ends.bytes > MAX_GATHERED_BYTES) throw new Error(`the results are over the limit of ${inMib(MAX_GATHERED_BYTES)}`);
-      return data.fold<Json[]>(ends, () => [], (outputs, end) => outputs.push((end as BodyEnd).output));
+      if (ends.bytes > MAX_GATHERED_BYTES)
+        throw new Error(`the results are over the limit of ${inMib(MAX_GATHERED_BYTES)}`);
+      return data.fold<Json[]>(
+        ends,
+        () => [],
+        (outputs, end) => outputs.push((end as BodyEnd).output),
+      );
     },
   };
 }
@@ -65,7 +70,8 @@ function sourceOf(machine: Machine, { scope, step, state }: Place): Json {
   const live = step.needs.map((need) => scope.stateOf(need)).filter(isLive);
   // A start that did not fire counts as a dependency that is met, but has nothing to give.
   const ran = live.some(({ status }) => status === "done") ? live.filter(({ status }) => status === "done") : live;
-  if (ran.length > 1) return fromGetters(Object.fromEntries(ran.map(({ id, output }) => [id, () => machine.data.read(output)])));
+  if (ran.length > 1)
+    return fromGetters(Object.fromEntries(ran.map(({ id, output }) => [id, () => machine.data.read(output)])));
   if (ran[0]) return machine.data.read(ran[0].output);
   if (state.routed && (step.routers.length || !scope.owner)) return machine.data.read(state.routed.source);
   const element = localsOf(machine, scope).item;
@@ -80,9 +86,21 @@ function namesAt(machine: Machine, place: Place): JsonObject {
   const names = fromGetters({
     inputs,
     input: inputs,
-    run: () => ({ id: run.id, workflow: run.workflow, start: run.start, principal: run.principal, task: null, attempt: 1, status: "running" }),
+    run: () => ({
+      id: run.id,
+      workflow: run.workflow,
+      start: run.start,
+      principal: run.principal,
+      task: null,
+      attempt: 1,
+      status: "running",
+    }),
     steps: () => stepsSeenFrom(machine, scopes),
-    vars: () => lazyObject(() => vars.names(), (name) => vars.read(name)),
+    vars: () =>
+      lazyObject(
+        () => vars.names(),
+        (name) => vars.read(name),
+      ),
     env: () => ({
       instance: run.settings.instance,
       run: run.id,
@@ -108,7 +126,8 @@ export function contextAt(machine: Machine, place: Place): { environment: Enviro
   const { state: run, now } = machine;
   const random = seededRandom(() => `${run.id}.${place.ticket}.${place.state.flight?.ends?.length ?? ""}`);
   const environment: Environment = { names: namesAt(machine, place), now, meter: new Meter(), random };
-  const seeing = (locals?: JsonObject): Environment => (locals ? { ...environment, names: overlay(environment.names, locals) } : environment);
+  const seeing = (locals?: JsonObject): Environment =>
+    locals ? { ...environment, names: overlay(environment.names, locals) } : environment;
   const context: StepContext = {
     id: place.step.id,
     now,

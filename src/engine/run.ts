@@ -34,7 +34,18 @@ export class Run {
   static async start(definition: Definition, request: StartRequest, now: number, readPage: PageReader): Promise<Run> {
     const { id, hash, key, principal, start, settings } = request;
     const state: RunState = {
-      ...{ createdAt: now, id, workflow: definition.name, hash, status: "running", key, principal, finishedAt: null, error: null, cause: null },
+      ...{
+        createdAt: now,
+        id,
+        workflow: definition.name,
+        hash,
+        status: "running",
+        key,
+        principal,
+        finishedAt: null,
+        error: null,
+        cause: null,
+      },
       ...{ start, settings, inputs: { value: null }, vars: [], ready: [], timers: [], executions: 0 },
       scopes: { "": { steps: freshSteps(definition.graph) } },
     };
@@ -129,7 +140,12 @@ export class Run {
     if (definition.deadlineMs) addTimer(this.state, { at: now + definition.deadlineMs, purpose: "deadline" });
     for (const step of definition.starts) {
       const fired = step.id === start;
-      if (fired) Object.assign(top.stateOf(step), { attempt: 1, startedAt: now, output: data.store(payload, MAX_GATHERED_BYTES) });
+      if (fired)
+        Object.assign(top.stateOf(step), {
+          attempt: 1,
+          startedAt: now,
+          output: data.store(payload, MAX_GATHERED_BYTES),
+        });
       machine.setStatus(top.at(step), fired ? "done" : "skipped");
     }
     review(machine, top, definition.graph.steps);
@@ -138,17 +154,27 @@ export class Run {
 
   #onResult(place: Place, result: CallResult): Promise<void> {
     const machine = this.#machine;
-    if (result.type === "reply") return ask(machine, place, () => place.step.kind.onReply?.(result.value, place.state.flight?.memo));
+    if (result.type === "reply")
+      return ask(machine, place, () => place.step.kind.onReply?.(result.value, place.state.flight?.memo));
     if (result.type === "error") return act(machine, place, { ...result, type: "fail" });
     if (place.step.onReplay === "skip") return settle(machine, place, "skipped");
-    return act(machine, place, { ...fail("a crash interrupted the call, and on_replay: fail forbids sending it again"), final: true });
+    return act(machine, place, {
+      ...fail("a crash interrupted the call, and on_replay: fail forbids sending it again"),
+      final: true,
+    });
   }
 
   #onGate(place: Place, outcome: GateOutcome): Promise<void> {
     const machine = this.#machine;
     if (outcome.type !== "decided") return act(machine, place, timedOut(place));
     const { votes } = outcome;
-    machine.history.push({ at: machine.now, type: "gate.decided", gate: gateIdOf(this.state.id, place.ticket), step: place.id, votes });
+    machine.history.push({
+      at: machine.now,
+      type: "gate.decided",
+      gate: gateIdOf(this.state.id, place.ticket),
+      step: place.id,
+      votes,
+    });
     return ask(machine, place, () => place.step.kind.onVotes?.(votes, place.step.literals));
   }
 
@@ -156,14 +182,17 @@ export class Run {
     const machine = this.#machine;
     if (timer.purpose === "deadline") {
       const deadline = formatDuration(machine.definition.deadlineMs ?? 0);
-      return machine.end("failed", `the run passed its deadline of ${deadline} (limits.deadline)`, { cause: "deadline" });
+      return machine.end("failed", `the run passed its deadline of ${deadline} (limits.deadline)`, {
+        cause: "deadline",
+      });
     }
     const { ticket, purpose } = timer;
     const place = machine.find(ticket);
     const flight = place?.state.flight;
     if (!place || !flight) return;
     flight.timers = flight.timers?.filter((set) => set !== purpose);
-    if (flight.on === "gate") machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state.id, ticket), ticket });
+    if (flight.on === "gate")
+      machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state.id, ticket), ticket });
     else if (purpose === "timeout") await act(machine, place, timedOut(place));
     else if (flight.on === "retry") enqueue(machine, place);
     else if (flight.on === "bodies") await steer(machine, place);

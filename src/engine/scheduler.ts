@@ -26,7 +26,9 @@ function verdictOn(step: Step, scope: Scope): "run" | "wait" | "prune" | "block"
   if (status !== "pending" || queued || blocked) return "wait";
   if (routed) return "run";
   const needs = step.needs.map((need) => scope.stateOf(need));
-  const mayBeRouted = step.routers.map((router) => scope.stateOf(router)).some(({ status, blocked }) => !isSettled(status) && !blocked);
+  const mayBeRouted = step.routers
+    .map((router) => scope.stateOf(router))
+    .some(({ status, blocked }) => !isSettled(status) && !blocked);
   if (needs.some((need) => need.blocked || hasFailed(need))) return mayBeRouted ? "wait" : "block";
   if (step.routedOnly && mayBeRouted) return "wait";
   if (step.routedOnly && !armsMeetAt(step, scope)) return "prune";
@@ -60,7 +62,14 @@ function startAfresh(machine: Machine, scope: Scope, steps: Iterable<Step>): voi
   for (const step of steps) {
     const { id, kind, pass, attempt, sentBack, flight } = scope.stateOf(step);
     if (flight) machine.cancelStep(scope.at(step));
-    scope.state.steps[step.index] = { id, kind, status: "pending", attempt: 0, pass: attempt ? pass + 1 : pass, sentBack };
+    scope.state.steps[step.index] = {
+      id,
+      kind,
+      status: "pending",
+      attempt: 0,
+      pass: attempt ? pass + 1 : pass,
+      sentBack,
+    };
   }
 }
 
@@ -81,7 +90,10 @@ export function route(machine: Machine, router: Place, targetId: string, failure
   let reset: Iterable<Step> = [];
   if (isSettled(before.status) || before.blocked) {
     if (before.attempt && !maySendBack(router, targetId)) {
-      machine.end("failed", `step "${router.id}" sent the run back to "${targetId}" more often than the limit of ${MAX_SEND_BACKS} times`);
+      machine.end(
+        "failed",
+        `step "${router.id}" sent the run back to "${targetId}" more often than the limit of ${MAX_SEND_BACKS} times`,
+      );
       return;
     }
     reset = downstreamOf(target);

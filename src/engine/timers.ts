@@ -15,7 +15,8 @@ export function setTimer(run: RunState, { state: { flight }, ticket }: Place, pu
 }
 
 export function clearTimers(run: RunState, { state, ticket }: Place): void {
-  if (state.flight?.timers?.length) run.timers = run.timers.filter((timer) => !("ticket" in timer && timer.ticket === ticket));
+  if (state.flight?.timers?.length)
+    run.timers = run.timers.filter((timer) => !("ticket" in timer && timer.ticket === ticket));
 }
 
 export const takeDueTimer = ({ timers }: RunState, now: number): Timer | undefined =>

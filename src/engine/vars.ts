@@ -23,7 +23,8 @@ function apply(folded: Folded, entry: Json): void {
   } else {
     const list = owned && Array.isArray(value) ? value : [...asList(value ?? [])];
     const seen = mode === "union" ? (folded.seen ?? new Set(list.map(fingerprint))) : undefined;
-    for (const element of asList(written)) if (!seen || seen.size < seen.add(fingerprint(element)).size) list.push(element);
+    for (const element of asList(written))
+      if (!seen || seen.size < seen.add(fingerprint(element)).size) list.push(element);
     Object.assign(folded, { value: list, seen });
   }
 }
@@ -51,19 +52,22 @@ export class Vars {
   /** Checks a write and changes nothing. It may read pages. */
   prepare({ name, mode: written, value }: Write): Entry {
     const { schema, reducer } = this.declared.get(name) ?? {};
-    if (written && reducer && written !== reducer) throw new Error(`mode ${written} contradicts the reducer of state.${name}, which is ${reducer}`);
+    if (written && reducer && written !== reducer)
+      throw new Error(`mode ${written} contradicts the reducer of state.${name}, which is ${reducer}`);
     const mode = written ?? reducer ?? "overwrite";
     if (mode === "merge" && !isObject(value)) throw new Error(`merge needs an object, not ${typeName(value)}`);
     const mismatch = schema?.mismatch(value, `vars.${name}`);
     // The schema of a list variable describes the list, and a single value that is added is one of its elements.
-    const fitsAsElement = (): boolean => (mode === "append" || mode === "union") && !schema?.mismatch(asList(value), name);
+    const fitsAsElement = (): boolean =>
+      (mode === "append" || mode === "union") && !schema?.mismatch(asList(value), name);
     if (mismatch && !fitsAsElement()) throw new Error(`the write does not match state.${name}.schema: ${mismatch}`);
     checkDepth(value);
     if (mode === "overwrite" || (this.#slots.get(name)?.[1].bytes ?? 0) <= MAX_GATHERED_BYTES) return [mode, value];
 
     const whole: Folded = { value: this.read(name) ?? null, owned: false };
     apply(whole, [mode, value]);
-    if (JSON.stringify(whole.value).length > MAX_GATHERED_BYTES) throw new Error(`vars.${name} is over the limit of ${inMib(MAX_GATHERED_BYTES)}`);
+    if (JSON.stringify(whole.value).length > MAX_GATHERED_BYTES)
+      throw new Error(`vars.${name} is over the limit of ${inMib(MAX_GATHERED_BYTES)}`);
     return ["overwrite", whole.value];
   }
 

@@ -1,4 +1,16 @@
-import { CelScalar, type CelValue, celEnv, celFunc, isCelError, isCelList, isCelMap, listType, mapType, parse, plan } from "@bufbuild/cel";
+import {
+  CelScalar,
+  type CelValue,
+  celEnv,
+  celFunc,
+  isCelError,
+  isCelList,
+  isCelMap,
+  listType,
+  mapType,
+  parse,
+  plan,
+} from "@bufbuild/cel";
 import { strings } from "@bufbuild/cel/ext";
 import type { Json } from "../values/json.ts";
 import { didYouMean, messageOf, shorten } from "../values/text.ts";
@@ -52,7 +64,22 @@ const environment = celEnv({
 });
 
 /** Calls whose cost does not grow with their operands, or that count it themselves. */
-const CHEAP = new Set(["_[_]", "_?_:_", "_&&_", "_||_", "!_", "-_", "_-_", "_*_", "_/_", "_%_", "_+_", "size", "type", "@not_strictly_false"]);
+const CHEAP = new Set([
+  "_[_]",
+  "_?_:_",
+  "_&&_",
+  "_||_",
+  "!_",
+  "-_",
+  "_-_",
+  "_*_",
+  "_/_",
+  "_%_",
+  "_+_",
+  "size",
+  "type",
+  "@not_strictly_false",
+]);
 
 const nodeOf = (exprKind: object): Node => ({ $typeName: "cel.expr.Expr", id: 0n, exprKind }) as Node;
 const call = (name: string, ...args: Node[]): Node => nodeOf({ case: "callExpr", value: { function: name, args } });
@@ -78,7 +105,12 @@ function instrument(node: Node | undefined, names: Set<string>): number {
     case "listExpr":
       return sum(...exprKind.value.elements);
     case "structExpr":
-      return sum(...exprKind.value.entries.flatMap(({ keyKind, value }) => [value, keyKind.case === "mapKey" ? keyKind.value : undefined]));
+      return sum(
+        ...exprKind.value.entries.flatMap(({ keyKind, value }) => [
+          value,
+          keyKind.case === "mapKey" ? keyKind.value : undefined,
+        ]),
+      );
     case "callExpr": {
       const { value } = exprKind;
       const size = sum(value.target, ...value.args);

@@ -50,7 +50,9 @@ export const condition = z.union([z.string(), z.boolean()]).transform(
 
 /** CEL, with or without `CEL:`, or a template. */
 export const formula = json.transform(
-  compiledBy((value) => (typeof value === "string" && !/\{\{|\$\{/.test(value) ? cel(value) : new TemplateExpression(value))),
+  compiledBy((value) =>
+    typeof value === "string" && !/\{\{|\$\{/.test(value) ? cel(value) : new TemplateExpression(value),
+  ),
 );
 
 export async function holds(expression: Expression, environment: Environment): Promise<boolean> {

@@ -1,11 +1,11 @@
 /** Splits a string of a document into literal text, secret references and expressions. */
 import { tryParseJson } from "../values/json.ts";
+import { parseSecretReference, type SecretReference } from "../values/secret-text.ts";
 import { shorten } from "../values/text.ts";
 import { CelExpression } from "./cel.ts";
 import type { Expression } from "./expression.ts";
 import { JsonataExpression } from "./jsonata.ts";
 import { PathExpression } from "./path.ts";
-import { parseSecretReference, type SecretReference } from "../values/secret-text.ts";
 
 export type Part = string | SecretReference | Expression;
 
@@ -50,7 +50,9 @@ function readBraces(text: string, start: number): [Part, number] {
 
 /** The expression ends at the first `}` before which it parses. */
 function readJsonata(text: string, start: number): [Part, number] {
-  let failure: unknown = new Error(`"${shorten(text.slice(start - 2), 40)}" has no closing }; write $\${ for a literal \${`);
+  let failure: unknown = new Error(
+    `"${shorten(text.slice(start - 2), 40)}" has no closing }; write $\${ for a literal \${`,
+  );
   for (const end of positionsOf("}", text, start)) {
     try {
       return [new JsonataExpression(text.slice(start, end)), end + 1];

@@ -66,7 +66,10 @@ export class Template {
       node = { type: "list", items: value.map((item, index) => this.#compile(item, [...path, index], site)) };
     } else if (isObject(value)) {
       const entries = Object.entries(value);
-      node = { type: "object", entries: entries.map(([key, child]) => [key, this.#compile(child, [...path, key], site)]) };
+      node = {
+        type: "object",
+        entries: entries.map(([key, child]) => [key, this.#compile(child, [...path, key], site)]),
+      };
     }
     return this.#expressions.length > expressionsBefore ? node : constant(node);
   }

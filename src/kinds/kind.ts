@@ -27,7 +27,13 @@ export type Failure = {
   goto?: string;
 };
 
-export type Success = { type: "done"; output: Json; write?: Write; goto?: string; checkpoint?: { name: string | null } };
+export type Success = {
+  type: "done";
+  output: Json;
+  write?: Write;
+  goto?: string;
+  checkpoint?: { name: string | null };
+};
 
 /** Which instance of a body: an element or a pass by number, a branch by name, or the only one. */
 export type Slot = number | string | null;
@@ -112,11 +118,20 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   onWake?(memo: Memo): Action<Memo>;
   onVotes?(votes: Vote[], literals: Parsed<Literals>): Action<Memo>;
   /** Asked once it contains, then whenever a body ends or its timer is due. */
-  steer?(container: Container<Memo>, context: StepContext, literals: Parsed<Literals>, end?: BodyEnd): Later<Action<Memo>>;
+  steer?(
+    container: Container<Memo>,
+    context: StepContext,
+    literals: Parsed<Literals>,
+    end?: BodyEnd,
+  ): Later<Action<Memo>>;
   localsOf?(container: Container<Memo>, slot: Slot, literals: Parsed<Literals>): JsonObject;
 }
 
 /** Infers the types of a kind's fields from its schemas. */
-export const defineKind = <Fields extends Shape = Record<never, never>, Literals extends Shape = Record<never, never>, Memo = null>(
+export const defineKind = <
+  Fields extends Shape = Record<never, never>,
+  Literals extends Shape = Record<never, never>,
+  Memo = null,
+>(
   kind: Kind<Fields, Literals, Memo>,
 ): Kind => kind as unknown as Kind;

@@ -15,7 +15,21 @@ import { sleep } from "./waits/sleep.ts";
 
 export const KINDS: readonly Kind[] = [
   ...[manual, once],
-  ...[switchKind, branch, parallel, race, foreach, batch, iterate, subgraph, finish, failKind, assert, noop, checkpoint],
+  ...[
+    switchKind,
+    branch,
+    parallel,
+    race,
+    foreach,
+    batch,
+    iterate,
+    subgraph,
+    finish,
+    failKind,
+    assert,
+    noop,
+    checkpoint,
+  ],
   ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
   ...[approval, human, sleep],
   ...[http],

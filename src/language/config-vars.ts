@@ -18,7 +18,8 @@ export function substituteVars(document: JsonObject, report: Report): { document
     if (typeof value !== "string" || !first) return value;
     const read = (inner = ""): Json => new PathExpression(inner).evaluate({ names: { config: vars as JsonObject } });
     try {
-      if (vars) return first[0] === value ? read(first[1]) : value.replace(PLACEHOLDER, (_, inner) => asText(read(inner)));
+      if (vars)
+        return first[0] === value ? read(first[1]) : value.replace(PLACEHOLDER, (_, inner) => asText(read(inner)));
     } catch (error) {
       report.error(path, `the configuration's vars do not define it: ${messageOf(error)}`);
     }

@@ -7,7 +7,8 @@ const CREDENTIAL_HEADER = /^(proxy-)?authorization$|^cookie$|api-?key|-token$|se
 export function checkCredentials(written: JsonObject, report: Report): void {
   const { runtime } = report.policy;
   if (runtime && !runtime.privateNetwork && (written.allow_private ?? false) !== false) {
-    const rule = "a definition created at runtime may set allow_private only if agent.document_capabilities lists private_network";
+    const rule =
+      "a definition created at runtime may set allow_private only if agent.document_capabilities lists private_network";
     report.error(["allow_private"], rule);
   }
   const headers = isObject(written.headers) ? Object.keys(written.headers) : [];
@@ -15,7 +16,10 @@ export function checkCredentials(written: JsonObject, report: Report): void {
   for (const path of [...paths, ["sign", "secret"]]) {
     const value = valueAt(written, path);
     if (typeof value === "string" && !/\{\{|\$\{|^\s*CEL:/.test(value)) {
-      report.warn(path, `${path.join(".")} holds a literal credential, which is stored with the definition; write {{secret:NAME}}`);
+      report.warn(
+        path,
+        `${path.join(".")} holds a literal credential, which is stored with the definition; write {{secret:NAME}}`,
+      );
     }
   }
 }

@@ -50,7 +50,8 @@ export const siteFor = (names: string[], report: Report): TemplateSite => ({
     const shown = formatSecretReference(secret);
     const { runtime } = report.policy;
     if (!resolves) report.warn(path, `${shown} is not resolved here, and stays literal text`);
-    else if (runtime && secret.from === "secret-file") report.error(path, `a definition created at runtime may not name ${shown}`);
+    else if (runtime && secret.from === "secret-file")
+      report.error(path, `a definition created at runtime may not name ${shown}`);
     else if (runtime && !runtime.secrets.includes(secret.name)) {
       report.error(path, `a definition created at runtime may name ${shown} only if agent.document_secrets lists it`);
     }
@@ -67,7 +68,9 @@ export class Fields {
     this.#template = new Template(written, { ...siteFor(names, report), placementAt: kind.placementAt });
     const { dynamicPaths, isConstant } = this.#template;
     const { value, findings } = this.#parse(this.#template.sketch());
-    report.add(findings?.filter(({ path, atKey }) => atKey || !dynamicPaths.some((dynamic) => isWithin(path, dynamic))));
+    report.add(
+      findings?.filter(({ path, atKey }) => atKey || !dynamicPaths.some((dynamic) => isWithin(path, dynamic))),
+    );
     this.#constant = isConstant ? value : undefined;
   }
 

@@ -14,7 +14,8 @@ function checkEnds(drafts: Draft[], isBody: boolean, report: Report): void {
   const finishes = drafts.filter(({ step }) => step?.kind.name === "finish");
   const starts = drafts.filter(({ isStart }) => isStart);
   if (isBody) {
-    for (const { report } of finishes) report.error(["kind"], "a body cannot hold a finish; its result is its last step's output");
+    for (const { report } of finishes)
+      report.error(["kind"], "a body cannot hold a finish; its result is its last step's output");
     for (const { step, report } of starts) if (step) report.error(["kind"], "a body cannot hold a start node");
     return;
   }
@@ -44,12 +45,19 @@ function compileBody(body: Json, around: Around, depth: number, report: Report):
   return compileGraph(body.steps, around, depth, report.within(["steps"]));
 }
 
-function compileBodies({ name, contains }: Kind, written: JsonObject, around: Around, depth: number, report: Report): Map<string, Graph> {
+function compileBodies(
+  { name, contains }: Kind,
+  written: JsonObject,
+  around: Around,
+  depth: number,
+  report: Report,
+): Map<string, Graph> {
   const bodies = new Map<string, Graph>();
   if (!contains) return bodies;
   const content = written[contains];
   if (content === undefined) report.error([], `kind "${name}" requires field "${contains}"`);
-  else if (depth > MAX_BODY_DEPTH) report.error([contains], `bodies are nested deeper than the limit of ${MAX_BODY_DEPTH}`, true);
+  else if (depth > MAX_BODY_DEPTH)
+    report.error([contains], `bodies are nested deeper than the limit of ${MAX_BODY_DEPTH}`, true);
   else if (contains === "body") {
     const graph = compileBody(content, around, depth, report.within([contains]));
     if (graph) bodies.set("", graph);
@@ -57,7 +65,12 @@ function compileBodies({ name, contains }: Kind, written: JsonObject, around: Ar
     report.error([contains], "branches must be a map from names to bodies, with one at least");
   } else {
     for (const [branch, body] of Object.entries(content)) {
-      if (!/^[\w-]{1,64}$/.test(branch)) report.error([contains, branch], `branch "${branch}" must be named by at most 64 letters, digits, _ and -`, true);
+      if (!/^[\w-]{1,64}$/.test(branch))
+        report.error(
+          [contains, branch],
+          `branch "${branch}" must be named by at most 64 letters, digits, _ and -`,
+          true,
+        );
       const site = `${around.site.slice(0, -1)}{${branch}}.`;
       const graph = compileBody(body, { ...around, site }, depth, report.within([contains, branch]));
       if (graph) bodies.set(branch, graph);

@@ -14,7 +14,8 @@ interface Node {
 function resolve(drafts: Draft[]): Node[] {
   const nodes = drafts.map((draft): Node => ({ draft, needs: [], dependents: [], routes: [], isTarget: false }));
   const byId = new Map(nodes.map((node) => [node.draft.id, node]));
-  const unknown = (label: string, id: string): string => `${label} names unknown step "${id}"${didYouMean(id, byId.keys())}`;
+  const unknown = (label: string, id: string): string =>
+    `${label} names unknown step "${id}"${didYouMean(id, byId.keys())}`;
   for (const node of nodes) {
     const { needs, routes, report } = node.draft;
     for (const [index, id] of needs.entries()) {
@@ -28,7 +29,8 @@ function resolve(drafts: Draft[]): Node[] {
     for (const { target: id, label, path, choice = false } of routes) {
       const target = byId.get(id);
       if (!target) report.error(path, unknown(label, id));
-      else if (target.draft.step?.kind.group === "start") report.error(path, `${label} cannot name the start node "${id}"`);
+      else if (target.draft.step?.kind.group === "start")
+        report.error(path, `${label} cannot name the start node "${id}"`);
       else {
         node.routes.push({ target, choice });
         target.isTarget = true;
@@ -80,9 +82,11 @@ function walk(nodes: Node[], isBody: boolean): Set<Node> {
   // A step that is already at fault counts as reached, so that one mistake gives one message.
   const isSound = ({ draft, needs }: Node): boolean => needs.length === draft.needs.length && draft.step !== undefined;
   const orphans = nodes.filter((node) => !node.draft.isStart && !node.needs.length && !node.isTarget && isSound(node));
-  for (const { draft } of orphans) draft.report.error([], "a non-start step must depend on something (unreachable root)", true);
+  for (const { draft } of orphans)
+    draft.report.error([], "a non-start step must depend on something (unreachable root)", true);
   const reached = reach([...nodes.filter((node) => node.draft.isStart || !isSound(node)), ...orphans]);
-  for (const node of nodes) if (!reached.has(node)) node.draft.report.error([], "not reachable from any start node", true);
+  for (const node of nodes)
+    if (!reached.has(node)) node.draft.report.error([], "not reachable from any start node", true);
   return reached;
 }
 

@@ -19,7 +19,8 @@ export function toJsonSchema(schema: z.ZodType): JsonObject {
     io: "input",
     unrepresentable: "any",
     override({ jsonSchema: { properties = {} } }) {
-      for (const [key, property] of Object.entries(properties)) if (isObject(property) && property.not) delete properties[key];
+      for (const [key, property] of Object.entries(properties))
+        if (isObject(property) && property.not) delete properties[key];
     },
   });
   return described as JsonObject;
@@ -35,15 +36,20 @@ function orTemplate(schema: Json): Json {
     ...(items && { items: orTemplate(items) }),
     ...(Array.isArray(anyOf) && { anyOf: anyOf.map(orTemplate) }),
   };
-  return type === undefined || (type === "string" && !schema.enum && !schema.pattern) ? widened : { anyOf: [widened, ref("template")] };
+  return type === undefined || (type === "string" && !schema.enum && !schema.pattern)
+    ? widened
+    : { anyOf: [widened, ref("template")] };
 }
 
 function describeKind(kind: Kind): JsonObject {
   const rendered = renderedShapeOf(kind);
   const schema = toJsonSchema(z.strictObject({ ...literalShapeOf(kind), ...rendered }));
-  const properties = mapValues(schema.properties as JsonObject, (field, key) => (key in rendered ? orTemplate(field) : field));
+  const properties = mapValues(schema.properties as JsonObject, (field, key) =>
+    key in rendered ? orTemplate(field) : field,
+  );
   if (kind.contains === "body") properties.body = ref("body");
-  if (kind.contains === "branches") properties.branches = { type: "object", minProperties: 1, additionalProperties: ref("body") };
+  if (kind.contains === "branches")
+    properties.branches = { type: "object", minProperties: 1, additionalProperties: ref("body") };
   const required = [...(schema.required as string[]), ...(kind.contains ? [kind.contains] : [])];
   return { description: kind.summary, ...schema, properties, required };
 }
@@ -51,7 +57,12 @@ function describeKind(kind: Kind): JsonObject {
 export function workflowJsonSchema(): JsonObject {
   const namesOf = ({ name, aliases = [] }: Kind): string[] => [name, ...aliases];
   const document = toJsonSchema(documentSchema);
-  const steps = { type: "object", minProperties: 1, propertyNames: { pattern: NAME_PATTERN.source }, additionalProperties: ref("step") };
+  const steps = {
+    type: "object",
+    minProperties: 1,
+    propertyNames: { pattern: NAME_PATTERN.source },
+    additionalProperties: ref("step"),
+  };
   return {
     $schema: DRAFT,
     title: "Stepwell workflow",

@@ -30,7 +30,14 @@ export const retry = z.strictObject({ ...counted, ...timed }).transform((written
   if (count) {
     const { max = 0, backoff = 0 } = written;
     const maxAttempts = 1 + Math.min(max, MAX_RETRIES);
-    return { maxAttempts, initialMs: backoff, factor: 2, maxDelayMs: backoff * 2 ** MAX_DOUBLINGS, jitter: 0.2, sharesTimeout: false };
+    return {
+      maxAttempts,
+      initialMs: backoff,
+      factor: 2,
+      maxDelayMs: backoff * 2 ** MAX_DOUBLINGS,
+      jitter: 0.2,
+      sharesTimeout: false,
+    };
   }
   return {
     maxAttempts: written.max_attempts ?? 10,
@@ -44,7 +51,11 @@ export const retry = z.strictObject({ ...counted, ...timed }).transform((written
 });
 
 /** The wait after attempt number `attempt` has failed. `random` is in [0, 1). */
-export function retryDelayMs({ initialMs, factor, maxDelayMs, jitter }: RetryPolicy, attempt: number, random: number): number {
+export function retryDelayMs(
+  { initialMs, factor, maxDelayMs, jitter }: RetryPolicy,
+  attempt: number,
+  random: number,
+): number {
   const delayMs = initialMs && Math.min(initialMs * factor ** (attempt - 1), maxDelayMs);
   return Math.min(Math.round(delayMs * (1 + jitter * (2 * random - 1))), MAX_DURATION_MS);
 }

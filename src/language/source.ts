@@ -17,7 +17,8 @@ export interface Diagnostic {
 export const formatDiagnostic = ({ file, line, column, severity, message }: Diagnostic): string =>
   `${file}:${line}:${column}: ${severity}: ${message}`;
 
-export const hasErrors = (diagnostics: Diagnostic[]): boolean => diagnostics.some(({ severity }) => severity === "error");
+export const hasErrors = (diagnostics: Diagnostic[]): boolean =>
+  diagnostics.some(({ severity }) => severity === "error");
 
 const keyOf = (key: unknown): string => String(isScalar(key) ? (key.value ?? "") : key);
 
@@ -33,7 +34,8 @@ export class Source {
     text: string,
   ) {
     try {
-      if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES) throw new Error(`the document is over the limit of ${inMib(MAX_DOCUMENT_BYTES)}`);
+      if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES)
+        throw new Error(`the document is over the limit of ${inMib(MAX_DOCUMENT_BYTES)}`);
       if (text.includes("\0")) throw new Error("the file is not UTF-8 text; save it as UTF-8");
       this.#document = parseYaml(text, this.#lines);
       for (const error of this.#document.errors) this.#fault(error.pos[0], explain(error, text));
@@ -47,7 +49,11 @@ export class Source {
   /** Places problems whose paths start at `base`, in the order of the text. */
   diagnose(problems: Problem[], base: Path = []): Diagnostic[] {
     return problems
-      .map(({ severity, message, path, atKey }) => ({ ...this.#position(this.#offsetOf([...base, ...path], atKey)), severity, message }))
+      .map(({ severity, message, path, atKey }) => ({
+        ...this.#position(this.#offsetOf([...base, ...path], atKey)),
+        severity,
+        message,
+      }))
       .sort((a, b) => a.line - b.line || a.column - b.column);
   }
 
@@ -70,7 +76,10 @@ export class Source {
           const offset = (key as Node | null)?.range?.[0] ?? map.range?.[0] ?? 0;
           if (isMap(key) || isSeq(key)) {
             plain = false;
-            this.#fault(map.range?.[0] ?? offset, 'YAML reads an unquoted {{ … }} as a map; put the value in quotes: "{{ … }}"');
+            this.#fault(
+              map.range?.[0] ?? offset,
+              'YAML reads an unquoted {{ … }} as a map; put the value in quotes: "{{ … }}"',
+            );
           } else if (isScalar(key) && typeof key.value !== "symbol" && seen.size === seen.add(keyOf(key)).size) {
             this.#fault(offset, `the key "${keyOf(key)}" is written twice`);
           }

@@ -17,7 +17,10 @@ export interface Firing {
   now: number;
 }
 
-export async function prepareStart(definition: Definition, firing: Firing): Promise<{ inputs: Json; key: string | null }> {
+export async function prepareStart(
+  definition: Definition,
+  firing: Firing,
+): Promise<{ inputs: Json; key: string | null }> {
   const { start, payload, given, instance, now } = firing;
   const seeing = (more: JsonObject): Environment => ({
     names: { payload, env: { instance, ts: now }, ...more },
@@ -27,7 +30,9 @@ export async function prepareStart(definition: Definition, firing: Firing): Prom
   });
   let subject = `the inputs of start "${start.id}"`;
   try {
-    const { inputs: own = {} } = { ...start.literals, ...(await start.fields.render(seeing({}))) } as { inputs?: JsonObject };
+    const { inputs: own = {} } = { ...start.literals, ...(await start.fields.render(seeing({}))) } as {
+      inputs?: JsonObject;
+    };
     const inputs = given === undefined || isObject(given) ? { ...own, ...given } : given;
     const mismatch = definition.inputs?.mismatch(inputs, "inputs");
     if (mismatch) throw new BadInputsError(mismatch);

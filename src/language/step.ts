@@ -22,7 +22,12 @@ const onError = z.string().transform((written, context): Step["onError"] => {
   return { goto: goto ?? "" };
 });
 
-const onEveryKind = { kind: z.string(), description: z.string().optional(), idempotent: json.optional(), otel: json.optional() };
+const onEveryKind = {
+  kind: z.string(),
+  description: z.string().optional(),
+  idempotent: json.optional(),
+  otel: json.optional(),
+};
 
 const onEveryStep = {
   ...onEveryKind,
@@ -63,13 +68,18 @@ const MID_GRAPH: Record<string, string> = { loop: "iterate", schedule: "schedule
 
 function findKind(written: JsonObject, report: Report): Kind | undefined {
   const name = written.kind;
-  if (typeof name !== "string") return void report.error(name === undefined ? [] : ["kind"], 'a step requires field "kind", as a string');
+  if (typeof name !== "string")
+    return void report.error(name === undefined ? [] : ["kind"], 'a step requires field "kind", as a string');
   const kind = kindsByName.get(name);
   if (kind) return kind;
   const unbuilt = [...UNBUILT_STARTS, ...UNBUILT_STEPS];
   if (Object.hasOwn(MID_GRAPH, name) && "depends_on" in written) {
-    report.error(["kind"], `"${name}" is a start and cannot have depends_on; in mid-graph, use kind "${MID_GRAPH[name]}"`);
-  } else if (unbuilt.includes(name)) report.error(["kind"], `kind "${name}" is not supported by this version of Stepwell`);
+    report.error(
+      ["kind"],
+      `"${name}" is a start and cannot have depends_on; in mid-graph, use kind "${MID_GRAPH[name]}"`,
+    );
+  } else if (unbuilt.includes(name))
+    report.error(["kind"], `kind "${name}" is not supported by this version of Stepwell`);
   else report.error(["kind"], `unknown kind "${name}"${didYouMean(name, [...kindsByName.keys(), ...unbuilt])}`);
 }
 
@@ -79,9 +89,11 @@ function checkKeys(kind: Kind, written: JsonObject, report: Report): void {
   const allowed = Object.entries(shape).flatMap(([key, schema]) => (isBuilt(schema) ? key : []));
   for (const [key, value] of Object.entries(written)) {
     if (Object.hasOwn(shape, key)) continue;
-    if (kind.group !== "start" || !Object.hasOwn(onEveryStep, key)) report.add([unknownField([key], `kind "${kind.name}"`, allowed)]);
+    if (kind.group !== "start" || !Object.hasOwn(onEveryStep, key))
+      report.add([unknownField([key], `kind "${kind.name}"`, allowed)]);
     else if (key === "when" && isObject(value)) report.error([key], "a start node cannot carry a decision guard", true);
-    else if (key !== "depends_on" || !Array.isArray(value) || value.length) report.error([key], `a start node cannot have ${key}`, true);
+    else if (key !== "depends_on" || !Array.isArray(value) || value.length)
+      report.error([key], `a start node cannot have ${key}`, true);
   }
 }
 

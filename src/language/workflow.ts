@@ -20,7 +20,10 @@ import { START_NAMES } from "./step.ts";
 const RUN_NAMES = ["inputs", "input", "run", "steps", "vars", "env", "source"];
 
 const withSchema = z.strictObject({ schema: jsonSchema.optional() });
-const unlimited = json.refine((value) => value === "unlimited", 'only "unlimited" is supported by this version of Stepwell');
+const unlimited = json.refine(
+  (value) => value === "unlimited",
+  'only "unlimited" is supported by this version of Stepwell',
+);
 
 export const documentSchema = z.strictObject({
   name,
@@ -36,11 +39,13 @@ export const documentSchema = z.strictObject({
   retry: retry.optional(),
   timeout: positiveDuration.optional(),
   limits: z
-    .strictObject({ steps: z.int().min(1).optional(), deadline: positiveDuration.optional(), ...notBuilt("tokens", "budget") })
+    .strictObject({
+      steps: z.int().min(1).optional(),
+      deadline: positiveDuration.optional(),
+      ...notBuilt("tokens", "budget"),
+    })
     .optional(),
-  concurrency: z
-    .strictObject({ max_runs: unlimited, ...notBuilt("on_overflow", "scope") })
-    .optional(),
+  concurrency: z.strictObject({ max_runs: unlimited, ...notBuilt("on_overflow", "scope") }).optional(),
   layout: json.optional(),
   ...notBuilt("priority", "durable", "unload", "tool"),
 });
@@ -60,14 +65,25 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
 
   const steps = isObject(document.steps) ? document.steps : undefined;
   const count = Object.keys(steps ?? {}).length;
-  if (count > MAX_TOP_LEVEL_STEPS) report.error(["steps"], `${count} steps are over the limit of ${MAX_TOP_LEVEL_STEPS} at the top level`, true);
-  const variables = new Map(Object.entries(top?.state ?? documentSchema.shape.state.safeParse(document.state).data ?? {}));
-  const around = { site: "", names: RUN_NAMES, variables, callDefaults: { retry: top?.retry, timeoutMs: top?.timeout } };
-  const graph = steps && count <= MAX_TOP_LEVEL_STEPS ? compileGraph(steps, around, 0, report.within(["steps"])) : undefined;
+  if (count > MAX_TOP_LEVEL_STEPS)
+    report.error(["steps"], `${count} steps are over the limit of ${MAX_TOP_LEVEL_STEPS} at the top level`, true);
+  const variables = new Map(
+    Object.entries(top?.state ?? documentSchema.shape.state.safeParse(document.state).data ?? {}),
+  );
+  const around = {
+    site: "",
+    names: RUN_NAMES,
+    variables,
+    callDefaults: { retry: top?.retry, timeoutMs: top?.timeout },
+  };
+  const graph =
+    steps && count <= MAX_TOP_LEVEL_STEPS ? compileGraph(steps, around, 0, report.within(["steps"])) : undefined;
   const keySite = siteFor([...START_NAMES, "inputs", "input"], report.within(["key"], "key"));
   const key = typeof document.key === "string" ? new Template(document.key, keySite) : undefined;
 
-  const problems = report.problems.filter(({ path, atKey }, index) => index < unresolved || atKey || !unknown.some((at) => isWithin(path, at)));
+  const problems = report.problems.filter(
+    ({ path, atKey }, index) => index < unresolved || atKey || !unknown.some((at) => isWithin(path, at)),
+  );
   if (!top || !graph || report.problems.some(({ severity }) => severity === "error")) return { problems };
   const { layout: _, ...hashed } = document;
   const definition: Definition = {
@@ -92,6 +108,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
 /** For a document that has loaded before. */
 export function recompile(document: Json): Definition {
   const { definition, problems } = compileWorkflow(document);
-  if (!definition) throw new Error(`a stored definition does not load: ${problems.map(({ message }) => message).join("; ")}`);
+  if (!definition)
+    throw new Error(`a stored definition does not load: ${problems.map(({ message }) => message).join("; ")}`);
   return definition;
 }

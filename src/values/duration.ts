@@ -19,8 +19,7 @@ export const duration = z
     error: ({ input }) => (input === undefined ? undefined : notADuration(input)),
   })
   .transform((value, context) => {
-    const ms =
-      typeof value === "string" ? parseDurationMs(value) : typeof value === "number" ? value * 1000 : value.ms;
+    const ms = typeof value === "string" ? parseDurationMs(value) : typeof value === "number" ? value * 1000 : value.ms;
     if (ms === undefined) context.addIssue(notADuration(value));
     else if (ms > MAX_DURATION_MS) context.addIssue(`${shown(value)} is longer than the limit of 100 years`);
     return Math.round(ms ?? 0);

@@ -4,7 +4,14 @@ import { inMib, MAX_JSON_DEPTH, MAX_VALUE_BYTES } from "./limits.ts";
 
 /** YAML 1.2, which JSON is part of, with merge keys. Duplicate keys are left to the caller. */
 export const parseYaml = (text: string, lineCounter?: LineCounter): Document.Parsed =>
-  parseDocument(text, { merge: true, intAsBigInt: true, prettyErrors: false, uniqueKeys: false, logLevel: "error", lineCounter });
+  parseDocument(text, {
+    merge: true,
+    intAsBigInt: true,
+    prettyErrors: false,
+    uniqueKeys: false,
+    logLevel: "error",
+    lineCounter,
+  });
 
 /** Expands the aliases, up to a size that stops a few lines from growing without bound. */
 export function yamlToJson(document: Document.Parsed, maxBytes = MAX_VALUE_BYTES): Json {
@@ -13,7 +20,8 @@ export function yamlToJson(document: Document.Parsed, maxBytes = MAX_VALUE_BYTES
 
   function expand(value: unknown): Json {
     bytes += typeof value === "string" ? value.length + 1 : 2;
-    if (bytes > maxBytes) throw new Error(`with its aliases expanded, the YAML is over the limit of ${inMib(maxBytes)}`);
+    if (bytes > maxBytes)
+      throw new Error(`with its aliases expanded, the YAML is over the limit of ${inMib(maxBytes)}`);
     if (typeof value === "bigint") return fromBigInt(value);
     if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${value} is not a JSON number`);
     if (value instanceof Date) return value.toISOString();

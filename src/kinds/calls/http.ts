@@ -12,10 +12,15 @@ const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as 
 
 const method = z.preprocess((value) => (typeof value === "string" ? value.toUpperCase() : value), z.enum(METHODS));
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, { error: "it is not a valid header name" });
-const secretText = json.transform((value): SecretParts => (value instanceof SecretText ? value.parts : [asText(value)]));
-const headerValue = secretText.refine((parts) => parts.every((part) => typeof part !== "string" || !/[\r\n\0]/.test(part)), {
-  error: "a header's value cannot hold a line break",
-});
+const secretText = json.transform(
+  (value): SecretParts => (value instanceof SecretText ? value.parts : [asText(value)]),
+);
+const headerValue = secretText.refine(
+  (parts) => parts.every((part) => typeof part !== "string" || !/[\r\n\0]/.test(part)),
+  {
+    error: "a header's value cannot hold a line break",
+  },
+);
 const parameters = z.record(z.string(), json);
 
 const url = z.string().transform((written, context) => {
@@ -39,10 +44,17 @@ const fields = {
   expect: oneOrMany(z.int().min(100).max(599)).optional(),
   allow_private: z.boolean().default(false),
   sign: z
-    .strictObject({ secret: secretText, header: headerName.default("X-Signature"), prefix: z.string().default("sha256=") })
+    .strictObject({
+      secret: secretText,
+      header: headerName.default("X-Signature"),
+      prefix: z.string().default("sha256="),
+    })
     .optional(),
   idempotency: z
-    .union([z.boolean(), z.strictObject({ header: headerName.optional(), query: z.string().optional(), value: text.optional() })])
+    .union([
+      z.boolean(),
+      z.strictObject({ header: headerName.optional(), query: z.string().optional(), value: text.optional() }),
+    ])
     .optional(),
 };
 type Fields = z.output<z.ZodObject<typeof fields>>;
@@ -50,7 +62,9 @@ type Fields = z.output<z.ZodObject<typeof fields>>;
 /** A list repeats its name, and null leaves it out. */
 function encode(values: JsonObject): string {
   const pairs = Object.entries(values).flatMap(([name, value]) =>
-    (Array.isArray(value) ? value : [value]).filter((one) => one !== null).map((one): [string, string] => [name, asText(one)]),
+    (Array.isArray(value) ? value : [value])
+      .filter((one) => one !== null)
+      .map((one): [string, string] => [name, asText(one)]),
   );
   return new URLSearchParams(pairs).toString();
 }
@@ -115,6 +129,10 @@ export const http = defineKind({
     if (ok) return done(output);
     const expected = expect ? ` (expected ${expect.join(" or ")})` : "";
     const excerpt = body.trim() && `: ${shorten(body.trim(), 200)}`;
-    return { ...fail(`HTTP status ${status}${expected}${excerpt}`), output, retryAfterMs: retryAfterMs(headers, sentAt) };
+    return {
+      ...fail(`HTTP status ${status}${expected}${excerpt}`),
+      output,
+      retryAfterMs: retryAfterMs(headers, sentAt),
+    };
   },
 });

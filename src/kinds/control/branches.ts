@@ -16,7 +16,9 @@ const steerTo = <Memo>(memo: Memo, open: Slot[] = []): Action<Memo> => ({ type: 
 /** In the order in which the branches are written. */
 function byBranch({ branches }: Container<unknown>, ends: BodyEnd[], field: "output" | "error"): JsonObject {
   const values = new Map(ends.map((end) => [end.slot, end[field] ?? null]));
-  return Object.fromEntries(branches.filter((name) => values.has(name)).map((name) => [name, values.get(name) ?? null]));
+  return Object.fromEntries(
+    branches.filter((name) => values.has(name)).map((name) => [name, values.get(name) ?? null]),
+  );
 }
 
 export const parallel = defineKind({
@@ -25,7 +27,13 @@ export const parallel = defineKind({
   summary: "Runs named branches at the same time, and waits for all",
   check: ({ branches }) =>
     isObject(branches) && "_errors" in branches
-      ? [{ path: ["branches", "_errors"], message: 'a branch cannot be named "_errors": the output uses that key', atKey: true }]
+      ? [
+          {
+            path: ["branches", "_errors"],
+            message: 'a branch cannot be named "_errors": the output uses that key',
+            atKey: true,
+          },
+        ]
       : [],
   begin: () => ({ type: "contain", memo: null }),
   steer(container, { tolerant }, _, end) {
@@ -39,7 +47,8 @@ export const parallel = defineKind({
   },
 });
 
-const tooMany = (needed: number, branches: number): string => `min_success is ${needed}, but there are ${branches} branches`;
+const tooMany = (needed: number, branches: number): string =>
+  `min_success is ${needed}, but there are ${branches} branches`;
 
 export const race = defineKind({
   ...named,
@@ -48,7 +57,9 @@ export const race = defineKind({
   fields: { min_success: z.int().min(1).default(1) },
   check({ min_success: needed, branches }) {
     const count = isObject(branches) ? Object.keys(branches).length : Number.POSITIVE_INFINITY;
-    return typeof needed === "number" && needed > count ? [{ path: ["min_success"], message: tooMany(needed, count) }] : [];
+    return typeof needed === "number" && needed > count
+      ? [{ path: ["min_success"], message: tooMany(needed, count) }]
+      : [];
   },
   begin: ({ min_success }) => ({ type: "contain", memo: { needed: min_success } }),
   steer(container: Container<{ needed: number }>, _context, _literals, end) {

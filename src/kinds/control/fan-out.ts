@@ -7,7 +7,16 @@ import { inMib, MAX_ELEMENTS, MAX_GATHERED_BYTES } from "../../values/limits.ts"
 import type { Finding } from "../../values/shapes.ts";
 import { slices } from "../data/chunk.ts";
 import { alias, COLLECT_PATHS, type Collect, collect, collected, elementKey, over } from "../fields.ts";
-import { type Action, type BodyEnd, type Container, defineKind, done, fail, type Slot, type StepContext } from "../kind.ts";
+import {
+  type Action,
+  type BodyEnd,
+  type Container,
+  defineKind,
+  done,
+  fail,
+  type Slot,
+  type StepContext,
+} from "../kind.ts";
 
 const DEFAULT_LANES = 4;
 const DEFAULT_BATCH_SIZE = 10;
@@ -31,9 +40,14 @@ interface Progress extends Plan {
 }
 
 function contain(items: Json[], plan: Plan, { fanOut, now }: StepContext): Action<Progress> {
-  if (items.length > MAX_ELEMENTS) return fail(`${items.length} elements are over the limit of ${MAX_ELEMENTS} in one fan-out`);
+  if (items.length > MAX_ELEMENTS)
+    return fail(`${items.length} elements are over the limit of ${MAX_ELEMENTS} in one fan-out`);
   const parallel = Math.min(plan.parallel ?? DEFAULT_LANES, fanOut);
-  return { type: "contain", items, memo: { ...plan, parallel, count: items.length, nextGroup: 0, lanes: {}, fullAt: now } };
+  return {
+    type: "contain",
+    items,
+    memo: { ...plan, parallel, count: items.length, nextGroup: 0, lanes: {}, fullAt: now },
+  };
 }
 
 function gather(container: Container<Progress>, id: string): Action<Progress> {
@@ -44,9 +58,15 @@ function gather(container: Container<Progress>, id: string): Action<Progress> {
   return { ...done(output), write: collected(container.memo.collect, id, output) };
 }
 
-function steer(container: Container<Progress>, { id, now, tolerant }: StepContext, _: unknown, end?: BodyEnd): Action<Progress> {
+function steer(
+  container: Container<Progress>,
+  { id, now, tolerant }: StepContext,
+  _: unknown,
+  end?: BodyEnd,
+): Action<Progress> {
   if (end?.error !== undefined && !tolerant) return fail(end.error);
-  if (container.endedBytes > MAX_GATHERED_BYTES) return fail(`the results are over the limit of ${inMib(MAX_GATHERED_BYTES)}`);
+  if (container.endedBytes > MAX_GATHERED_BYTES)
+    return fail(`the results are over the limit of ${inMib(MAX_GATHERED_BYTES)}`);
   const { count, size, parallel, rate } = container.memo;
   if (container.ended === count) return gather(container, id);
 

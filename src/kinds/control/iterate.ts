@@ -47,7 +47,8 @@ export const iterate = defineKind({
       ended === memo.max ||
       (conditions.while && !(await holds(conditions.while, localsAt(container, ended))));
     if (isOver) return conclude(container, id);
-    if (ended === MAX_ITERATIONS) return fail(`no condition ended the loop within the limit of ${MAX_ITERATIONS} iterations (max_iterations)`);
+    if (ended === MAX_ITERATIONS)
+      return fail(`no condition ended the loop within the limit of ${MAX_ITERATIONS} iterations (max_iterations)`);
     return { type: "steer", memo, open: [ended] };
   },
 });

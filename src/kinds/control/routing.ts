@@ -35,10 +35,15 @@ export const switchKind = defineKind({
   begin({ on, cases, default: otherwise, on_no_match }) {
     const goto = Object.hasOwn(cases, on) ? String(cases[on]) : otherwise;
     if (goto === undefined && on_no_match === "fail") {
-      return fail(`no case matches "${shorten(on, 80)}" (cases: ${Object.keys(cases).join(", ")}), and there is no default`);
+      return fail(
+        `no case matches "${shorten(on, 80)}" (cases: ${Object.keys(cases).join(", ")}), and there is no default`,
+      );
     }
     const targets = new Set([...Object.values(cases).map(String), ...(otherwise === undefined ? [] : [otherwise])]);
-    return { ...done({ case: on, goto: goto ?? null, skipped: [...targets].filter((target) => target !== goto) }), goto };
+    return {
+      ...done({ case: on, goto: goto ?? null, skipped: [...targets].filter((target) => target !== goto) }),
+      goto,
+    };
   },
 });
 

@@ -87,7 +87,9 @@ export function parseCsv(text: string): JsonObject[] {
   const columns = columnsOf(header, rows);
   return rows.map(({ cells, line }, index) => {
     if (cells.length !== width) {
-      throw new Error(`row ${index + 1} (line ${line}) has ${cells.length} cells, but the header on line ${header.line} has ${width}`);
+      throw new Error(
+        `row ${index + 1} (line ${line}) has ${cells.length} cells, but the header on line ${header.line} has ${width}`,
+      );
     }
     return Object.fromEntries(columns.map(([name, column]) => [name, typed(cells[column] ?? "")]));
   });

@@ -9,7 +9,11 @@ import { defineKind, done } from "../kind.ts";
 const literals = { expr: formula, as: alias.default("item") };
 const localNames = ({ as = "item" }: { as?: string }): string[] => ["item", "index", as];
 
-async function forEach(list: Json[], as: string, visit: (locals: JsonObject, item: Json) => Promise<void>): Promise<void> {
+async function forEach(
+  list: Json[],
+  as: string,
+  visit: (locals: JsonObject, item: Json) => Promise<void>,
+): Promise<void> {
   for (const [index, item] of list.entries()) {
     try {
       await visit({ item, index, [as]: item }, item);

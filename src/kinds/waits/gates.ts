@@ -10,7 +10,8 @@ import { defineKind, done, fail, type Route } from "../kind.ts";
 
 const MAX_APPROVERS = 100;
 
-const routeAt = (field: string, target: string | undefined): Route[] => (target === undefined ? [] : [{ target, path: [field] }]);
+const routeAt = (field: string, target: string | undefined): Route[] =>
+  target === undefined ? [] : [{ target, path: [field] }];
 
 const approverRole = z.enum(["operator", "user"]);
 const approvers = z
@@ -58,7 +59,9 @@ export const approval = defineKind({
     const output = { approved: decision === "approve", by, at, comment, votes };
     if (output.approved || on_deny === "continue") return done(output);
     const error = `denied by ${by}${comment ? `: ${comment}` : ""}`;
-    return on_deny === undefined ? { type: "refuse", error, output } : { ...fail(error), output, final: true, goto: on_deny };
+    return on_deny === undefined
+      ? { type: "refuse", error, output }
+      : { ...fail(error), output, final: true, goto: on_deny };
   },
 });
 
@@ -66,7 +69,8 @@ const operators = z
   .union([z.string(), z.strictObject({ role: z.string().default("operator"), labels: labels.optional() })])
   .transform((to, context): Audience => {
     const { role, labels } = typeof to === "string" ? { role: to, labels: undefined } : to;
-    if (role !== "operator") context.addIssue(`\`to\` names role ${role}, who could never see the task; an approval can name users`);
+    if (role !== "operator")
+      context.addIssue(`\`to\` names role ${role}, who could never see the task; an approval can name users`);
     return { roles: ["operator"], labels };
   });
 
@@ -80,7 +84,15 @@ export const human = defineKind({
   routes: ({ on_timeout }) => routeAt("on_timeout", on_timeout),
   begin: ({ question, schema, to = null }) => ({
     type: "gate",
-    terms: { kind: "human", question, details: null, schema: schema?.source ?? null, to, required: 1, allowInitiator: true },
+    terms: {
+      kind: "human",
+      question,
+      details: null,
+      schema: schema?.source ?? null,
+      to,
+      required: 1,
+      allowInitiator: true,
+    },
   }),
   onVotes: ([vote]) => done(vote?.type === "answer" ? vote.answer : null),
 });
