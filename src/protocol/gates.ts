@@ -56,3 +56,7 @@ export function refusalOf(ballot: Ballot, before: Ballot[], required: number): C
   const repeats = ballot.type === "approve" && before.some((other) => isVote(other) && other.by === ballot.by);
   return repeats ? { type: "repeated" } : undefined;
 }
+
+export const runOfGate = (id: string): string => id.split(".", 1)[0] ?? "";
+
+export const ballotName = (index: number): string => `ballot-${index}`;

@@ -23,6 +23,8 @@ export interface RunSettings {
   maxSteps: number;
   inlineMaxBytes: number;
   fanOut: number;
+  /** How long the run is kept once it has ended. */
+  retentionMs?: number;
 }
 
 export interface StartRequest {
@@ -36,11 +38,14 @@ export interface StartRequest {
   settings: RunSettings;
 }
 
-/** A ticket names one attempt of one step instance, so a late or repeated event matches nothing. */
+/**
+ * A ticket names one attempt of one step instance, so a late or repeated event matches nothing.
+ * A `bypassed` result comes from the process that made a detached call, not from the effect that guards it.
+ */
 export type RunEvent =
   | { type: "continue" }
   | { type: "alarm"; at: number }
-  | { type: "result"; ticket: string; result: CallResult }
+  | { type: "result"; ticket: string; result: CallResult; bypassed?: true }
   | { type: "gate"; ticket: string; outcome: GateOutcome }
   | { type: "cancel"; by: string | null; reason: string | null };
 

@@ -1,0 +1,74 @@
+/** The HTTP/2 server that Restate calls. */
+import "./polyfill.ts";
+import { once } from "node:events";
+import { createServer, type ServerHttp2Session } from "node:http2";
+import type { AddressInfo } from "node:net";
+import * as restate from "@restatedev/restate-sdk";
+import type { Logger } from "pino";
+import { messageOf } from "../src/values/text.ts";
+import { Caller } from "./caller.ts";
+import { catalogService } from "./catalog.ts";
+import { definitionService } from "./definition.ts";
+import { effectService } from "./effect.ts";
+import { gateService } from "./gate.ts";
+import type { Host } from "./handlers.ts";
+import { runService } from "./run.ts";
+
+export interface EndpointOptions {
+  host: string;
+  port: number;
+  /** If there are any, only a Restate that signs with one of them is served. */
+  identityKeys: string[];
+  log: Logger;
+}
+
+export interface Endpoint {
+  port: number;
+  /** Takes no more work, and gives what is under way this long to end. */
+  drain(forMs: number): Promise<void>;
+}
+
+/** Restate's own policy would pause an invocation after 70 attempts. */
+const NEVER_GIVE_UP = { initialInterval: 50, maxInterval: 2000, maxAttempts: 2 ** 31 - 1 };
+
+function transportTo(log: Logger): restate.LoggerTransport {
+  return ({ level, replaying, source, context }, ...parts) => {
+    if (replaying) return;
+    // The SDK tells of each invocation's start, end and cancellation.
+    const isRoutine = source !== "USER" && (level === "info" || parts.some((part) => part instanceof restate.CancelledError));
+    const shown = isRoutine ? "debug" : level;
+    if (log.isLevelEnabled(shown)) log[shown]({ invocation: context?.invocationTarget }, parts.map(messageOf).join(" "));
+  };
+}
+
+export async function openEndpoint(host: Host, options: EndpointOptions): Promise<Endpoint> {
+  const caller = new Caller(host);
+  const handler = restate.createEndpointHandler({
+    services: [runService(host, caller), effectService(host, caller), gateService(host), catalogService(host), definitionService(host)],
+    identityKeys: options.identityKeys.length ? options.identityKeys : undefined,
+    defaultServiceOptions: {
+      journalRetention: 0,
+      idempotencyRetention: { days: 1 },
+      retryPolicy: NEVER_GIVE_UP,
+      ...(host.forced?.replay && { inactivityTimeout: 0 }),
+    },
+    logger: transportTo(options.log),
+  });
+  const server = createServer({ maxSessionMemory: 1024 }, handler);
+  const sessions = new Set<ServerHttp2Session>();
+  server.on("session", (session) => {
+    sessions.add(session);
+    session.on("close", () => sessions.delete(session));
+  });
+  await once(server.listen(options.port, options.host), "listening");
+
+  async function drain(forMs: number): Promise<void> {
+    const closed = once(server.close(), "close");
+    for (const session of sessions) session.close();
+    const timer = setTimeout(() => sessions.forEach((session) => void session.destroy()), forMs);
+    await closed;
+    clearTimeout(timer);
+  }
+
+  return { port: (server.address() as AddressInfo).port, drain };
+}

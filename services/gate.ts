@@ -1,0 +1,47 @@
+/**
+ * The durable promises behind one gate. A vote, the timeout and a withdrawal each claim the next numbered
+ * promise, so however they race, there is one order of ballots and one outcome.
+ */
+import * as restate from "@restatedev/restate-sdk";
+import { type Ballot, ballotName, type Casting, type CastResult, isVote, outcomeOf, refusalOf } from "../src/protocol/gates.ts";
+import { type Host, opening, Peers } from "./handlers.ts";
+
+const ALREADY_RESOLVED = 409;
+
+/** Resolves the promise, or gives the value that it already has. */
+export async function claim<Value>(ctx: restate.WorkflowSharedContext, name: string, value: Value): Promise<Value | undefined> {
+  const promise = ctx.promise<Value>(name);
+  try {
+    await promise.resolve(value);
+    return undefined;
+  } catch (error) {
+    if (error instanceof restate.TerminalError && error.code === ALREADY_RESOLVED) return await promise.get();
+    throw error;
+  }
+}
+
+export function gateService(host: Host): restate.WorkflowDefinition<string, unknown> {
+  async function cast(ctx: restate.WorkflowSharedContext, { run, ticket, required, ballot }: Casting): Promise<CastResult> {
+    const ballots: Ballot[] = [];
+    for (;;) {
+      const refusal = refusalOf(ballot, ballots, required);
+      if (refusal) return refusal;
+      const earlier = await claim(ctx, ballotName(ballots.length), ballot);
+      ballots.push(earlier ?? ballot);
+      if (!earlier) break;
+    }
+    const outcome = outcomeOf(ballots, required);
+    if (outcome && outcome.type !== "withdrawn") new Peers(ctx, host).send("Run", run, "event", { type: "gate", ticket, outcome });
+    return { type: "counted", votes: ballots.filter(isVote), decided: outcome !== undefined };
+  }
+
+  return restate.workflow({
+    name: `${host.restate.prefix}Gate`,
+    handlers: {
+      // Restate deletes the promises once this has run and its retention has passed.
+      run: restate.handlers.workflow.workflow({ ingressPrivate: true }, async () => null),
+      cast: restate.handlers.workflow.shared(opening(cast)),
+    },
+    options: { workflowRetention: { seconds: 1 } },
+  });
+}

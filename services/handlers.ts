@@ -1,0 +1,85 @@
+/** Ties handlers and their callers to `protocol/services.ts`, and to the format of their messages. */
+import * as restate from "@restatedev/restate-sdk";
+import type { OutboundSettings } from "../src/outbound/perform.ts";
+import { checkFormat, type Message, messageWith } from "../src/protocol/format.ts";
+import type { HandlerName, InputOf, OutputOf, ServiceName } from "../src/protocol/services.ts";
+import type { RestateClient } from "../src/restate/client.ts";
+import type { Store } from "../src/restate/store.ts";
+
+/** What the services get from the process that hosts them. */
+export interface Host {
+  restate: RestateClient;
+  store: Store;
+  /** It changes with a reload, so a handler may read it only inside `ctx.run`. */
+  outbound(): OutboundSettings;
+  /** Other processes may serve the same services. */
+  replicated: boolean;
+  /** For the contract tests: suspend and replay at every await, and make every call on one path. */
+  forced?: { replay?: boolean; path?: "quick" | "effect" };
+}
+
+export type Handle<Context, Input, Output> = (ctx: Context, input: Input) => Promise<Output>;
+
+/** Checks the format of a handler's message, and gives it the body. */
+export const opening =
+  <Context, Input, Output>(handle: Handle<Context, Input, Output>): Handle<Context, Message<Input>, Output> =>
+  async (ctx, message) => {
+    checkFormat(message);
+    return handle(ctx, message.body);
+  };
+
+type Options = restate.ObjectHandlerOpts<never, never> | { output: typeof restate.serde.binary };
+export type ObjectHandler<Input, Output> = { readonly takes?: (input: Input) => Output };
+
+export const exclusive = <Input, Output>(
+  handle: Handle<restate.ObjectContext, Input, Output>,
+  options: Options = {},
+): ObjectHandler<Input, Output> => restate.handlers.object.exclusive(options as object, opening(handle)) as object;
+
+export const shared = <Input, Output>(
+  handle: Handle<restate.ObjectSharedContext, Input, Output>,
+  options: Options = {},
+): ObjectHandler<Input, Output> => restate.handlers.object.shared(options as object, opening(handle)) as object;
+
+export const defineObject = <Service extends ServiceName>(
+  host: Host,
+  service: Service,
+  handlers: { [Handler in HandlerName<Service>]: ObjectHandler<InputOf<Service, Handler>, OutputOf<Service, Handler>> },
+  options: restate.ObjectOptions = {},
+): restate.VirtualObjectDefinition<string, unknown> =>
+  restate.object({ name: host.restate.prefix + service, handlers: handlers as object, options });
+
+/** One handler's way to the others. A service without keys takes `undefined` for one. */
+export class Peers {
+  constructor(
+    private readonly ctx: restate.Context,
+    private readonly host: Host,
+  ) {}
+
+  call<Service extends ServiceName, Handler extends HandlerName<Service>>(
+    service: Service,
+    key: string | undefined,
+    handler: Handler,
+    input: InputOf<Service, Handler>,
+  ): restate.RestatePromise<OutputOf<Service, Handler>> {
+    const outputSerde = restate.serde.json as restate.Serde<OutputOf<Service, Handler>>;
+    return this.ctx.genericCall({ ...this.#target(service, key, handler, input), outputSerde });
+  }
+
+  /** One way; with `at`, not before that time. Replay does not compare the delay, so the real clock may give it. */
+  send<Service extends ServiceName, Handler extends HandlerName<Service>>(
+    service: Service,
+    key: string | undefined,
+    handler: Handler,
+    input: InputOf<Service, Handler>,
+    at?: number,
+  ): restate.InvocationHandle {
+    const delay = at === undefined ? undefined : Math.max(1, at - Date.now());
+    return this.ctx.genericSend({ ...this.#target(service, key, handler, input), delay });
+  }
+
+  #target(service: ServiceName, key: string | undefined, method: string, input: unknown) {
+    const inputSerde = restate.serde.json as restate.Serde<unknown>;
+    return { service: this.host.restate.prefix + service, key, method, parameter: messageWith(input), inputSerde };
+  }
+}

@@ -1,0 +1,114 @@
+/** A run is a virtual object. Its exclusive handlers are slices; its shared ones read, and never wait for a slice. */
+import * as restate from "@restatedev/restate-sdk";
+import { openInstancesOf, viewOf } from "../src/engine/view.ts";
+import type { Gate } from "../src/protocol/gates.ts";
+import { type HistoryEntry, hasEnded, type RunSummary } from "../src/protocol/runs.ts";
+import { OPEN_GATE_PREFIX, SUMMARY_KEY } from "../src/protocol/services.ts";
+import type { Caller } from "./caller.ts";
+import { defineObject, exclusive, type Host, Peers, shared } from "./handlers.ts";
+import {
+  CLOSED_GATE_PREFIX, checked, chunkKey, closedGateKey, historyKey, isAwaited, openGateKey, RUN_KEY, readSaved, type Saved,
+} from "./records.ts";
+import { Slice } from "./slice.ts";
+
+/** In one round trip. */
+async function savedAndNow(ctx: restate.ObjectContext): Promise<[Saved | null, number]> {
+  const saved = ctx.get<Saved>(RUN_KEY) as restate.RestatePromise<Saved | null>;
+  const [state, now] = await restate.RestatePromise.all([saved, ctx.run(() => Date.now())]);
+  return [checked(state), now];
+}
+
+export function runService(host: Host, caller: Caller): restate.VirtualObjectDefinition<string, unknown> {
+  const sliceOf = async (ctx: restate.ObjectContext, hash: string, now: number): Promise<Slice> =>
+    new Slice(ctx, host, caller, await host.store.definition(hash), now);
+
+  return defineObject(
+    host,
+    "Run",
+    {
+      start: exclusive(async (ctx, { eager = false, ...request }) => {
+        const [earlier, now] = await savedAndNow(ctx);
+        const saved = earlier ?? (await (await sliceOf(ctx, request.hash, now)).start(request, eager));
+        return viewOf(saved.run);
+      }),
+
+      event: exclusive(async (ctx, event) => {
+        const [saved, now] = await savedAndNow(ctx);
+        if (saved && !hasEnded(saved.run.status)) await (await sliceOf(ctx, saved.run.hash, now)).take(saved, event);
+        return null;
+      }),
+
+      watch: exclusive(
+        async (ctx, watcher) => {
+          const [saved, now] = await savedAndNow(ctx);
+          if (!saved || isAwaited(watcher, saved)) ctx.resolveAwakeable(watcher.awakeable, true);
+          else ctx.set(RUN_KEY, { ...saved, watchers: [...saved.watchers.filter(({ until }) => until > now), watcher] });
+          return null;
+        },
+        { ingressPrivate: true },
+      ),
+
+      purge: exclusive(
+        async (ctx) => {
+          const gates = (await ctx.stateKeys()).filter((key) => key.startsWith(CLOSED_GATE_PREFIX));
+          for (const key of gates) new Peers(ctx, host).send("Gate", key.slice(CLOSED_GATE_PREFIX.length), "run", null);
+          ctx.clearAll();
+          return null;
+        },
+        { ingressPrivate: true },
+      ),
+
+      summary: shared((ctx) => ctx.get<RunSummary>(SUMMARY_KEY)),
+
+      view: shared(async (ctx) => {
+        const saved = await readSaved(ctx);
+        return saved && viewOf(saved.run);
+      }),
+
+      follow: shared(
+        async (ctx, { pages, forMs }) => {
+          let saved = await readSaved(ctx);
+          if (saved && !isAwaited({ pages }, saved)) {
+            const { id: awakeable, promise } = ctx.awakeable<boolean>();
+            new Peers(ctx, host).send("Run", ctx.key, "watch", { pages, awakeable, until: (await ctx.date.now()) + forMs });
+            await restate.RestatePromise.race([promise, ctx.sleep(forMs)]);
+            saved = await readSaved(ctx);
+          }
+          return saved && viewOf(saved.run);
+        },
+        // It soon lets go of its connection, so a process can stop while clients wait.
+        { inactivityTimeout: { seconds: 1 } },
+      ),
+
+      history: shared((ctx, { page }) => ctx.get<HistoryEntry[]>(historyKey(page))),
+
+      openInstances: shared(async (ctx) => {
+        const saved = await readSaved(ctx);
+        return saved ? openInstancesOf(saved.run) : [];
+      }),
+
+      chunk: shared(
+        async (ctx, { page, index }) => (await ctx.get(chunkKey(page, index), restate.serde.binary)) ?? new Uint8Array(),
+        { output: restate.serde.binary },
+      ),
+
+      gate: shared(async (ctx, { id }) => {
+        const open = await ctx.get<Gate>(openGateKey(id));
+        const gate = open ?? (await ctx.get<Gate>(closedGateKey(id)));
+        return gate && { gate, open: open !== null };
+      }),
+
+      gates: shared(async (ctx, { after, limit }) => {
+        const keys = (await ctx.stateKeys()).filter((key) => key.startsWith(OPEN_GATE_PREFIX) && key > openGateKey(after));
+        const gates: Gate[] = [];
+        for (const key of keys.sort()) {
+          const gate = await ctx.get<Gate>(key);
+          if (gate && gates.push(gate) === limit) break;
+        }
+        return gates;
+      }),
+    },
+    // Cancelling an alarm that has just begun its slice must not break that slice off.
+    { enableLazyState: true, explicitCancellation: true },
+  );
+}

@@ -1,0 +1,227 @@
+/**
+ * One slice of a run: the engine takes an event, its commands are carried out, and the state is saved.
+ *
+ * 1. A slice depends only on its state, its event and its journal. Its clock is the last journaled time.
+ * 2. It waits in one place, for its quick calls, and each of them ends or is detached within a second.
+ * 3. Past its budget it starts no call, and sends itself a `continue`, which queues behind other events.
+ * 4. It leaves nothing behind but state, effects and at most one alarm.
+ */
+import * as restate from "@restatedev/restate-sdk";
+import { Run } from "../src/engine/run.ts";
+import type { Command } from "../src/engine/state.ts";
+import { summaryOf } from "../src/engine/view.ts";
+import type { Definition } from "../src/language/definition.ts";
+import type { CallRequest } from "../src/protocol/calls.ts";
+import { FORMAT } from "../src/protocol/format.ts";
+import type { Gate } from "../src/protocol/gates.ts";
+import type { RunEvent, StartRequest } from "../src/protocol/runs.ts";
+import { SUMMARY_KEY } from "../src/protocol/services.ts";
+import type { PageReader } from "../src/protocol/stored.ts";
+import { inMib, MAX_STATE_BYTES, MIB } from "../src/values/limits.ts";
+import type { Caller, QuickOutcome } from "./caller.ts";
+import { type Host, Peers } from "./handlers.ts";
+import { closedGateKey, isAwaited, openGateKey, RUN_KEY, type Saved, writeHistory, writePage, writeText } from "./records.ts";
+
+const BUDGET = { ms: 250, calls: 200, bytes: 4 * MIB };
+
+type Landing = { request: CallRequest; outcome: QuickOutcome };
+
+export class Slice {
+  readonly #peers: Peers;
+  readonly #flying = new Map<string, restate.RestatePromise<Landing>>();
+  /** Effects whose invocation ids are not known yet. They are awaited together, to spare round trips. */
+  readonly #sent = new Map<string, restate.InvocationHandle>();
+  /** Restate may not have these yet when the engine asks for them again. */
+  readonly #written = new Map<string, string>();
+  readonly #spent = { ms: 0, calls: 0, bytes: 0 };
+  #now: number;
+  #summary = "";
+  #saved!: Saved;
+  #run!: Run;
+
+  constructor(
+    private readonly ctx: restate.ObjectContext,
+    private readonly host: Host,
+    private readonly caller: Caller,
+    private readonly definition: Definition,
+    private readonly startedAt: number,
+  ) {
+    this.#peers = new Peers(ctx, host);
+    this.#now = startedAt;
+  }
+
+  async start(request: StartRequest, eager: boolean): Promise<Saved> {
+    this.#run = await Run.start(this.definition, request, this.#now, this.#readPage);
+    this.#saved = { format: FORMAT, run: this.#run.state, effects: {}, continuing: false, watchers: [], historyPages: 0 };
+    await this.#work(false);
+    if (eager && this.#run.hasWork && !this.#run.needsSave) {
+      // The run exists before its first call, for whoever that call tells about it.
+      this.#write();
+      await this.#resume({ type: "continue" });
+      await this.#advance(true);
+    }
+    return this.#finish();
+  }
+
+  async take(saved: Saved, event: RunEvent): Promise<Saved> {
+    this.#saved = saved;
+    this.#summary = this.#summaryText();
+    if (event.type === "continue") saved.continuing = false;
+    if (event.type === "alarm" && event.at === saved.alarm?.at) delete saved.alarm;
+    if (event.type === "result" && event.bypassed) this.#cancelEffect(event.ticket);
+    if (event.type === "result") delete saved.effects[event.ticket];
+    await this.#resume(event);
+    // Where more events are sure to come, one `continue` makes the calls for all of them, and the queue stays short.
+    const isAlone = !saved.continuing && !Object.keys(saved.effects).length;
+    await this.#advance(event.type === "continue" || isAlone);
+    return this.#finish();
+  }
+
+  readonly #readPage: PageReader = async (page) =>
+    JSON.parse(this.#written.get(page) ?? (await this.host.store.page(this.ctx.key, page)));
+
+  #resume(event: RunEvent): Promise<void> {
+    this.#run = new Run(this.definition, this.#saved.run, this.#readPage);
+    return this.#run.apply(event, this.#now);
+  }
+
+  async #advance(mayCall: boolean): Promise<void> {
+    for (await this.#work(mayCall); this.#flying.size; await this.#work(mayCall)) {
+      const { request, outcome } = await restate.RestatePromise.race([...this.#flying.values()]);
+      const { ticket } = request;
+      this.#flying.delete(ticket);
+      this.#now = Math.max(this.#now, outcome.at);
+      this.#spent.ms = this.#now - this.startedAt;
+      if (outcome.type === "answered") {
+        this.#spent.bytes += outcome.bytes;
+        await this.#run.apply({ type: "result", ticket, result: outcome.result }, this.#now);
+      } else {
+        const effect = { request, detached: outcome.type === "detached" };
+        this.#sent.set(ticket, this.#peers.send("Effect", undefined, "call", effect));
+        await this.#run.apply({ type: "continue" }, this.#now);
+      }
+    }
+  }
+
+  /** One call at a time, since each one spends from the budget. */
+  async #work(mayCall: boolean): Promise<void> {
+    const spent = this.#spent;
+    for (let before = -1; before < spent.calls; ) {
+      before = spent.calls;
+      const hasBudget = spent.ms < BUDGET.ms && spent.calls < BUDGET.calls && spent.bytes < BUDGET.bytes;
+      await this.#run.work(mayCall && hasBudget ? 1 : 0);
+      for (const command of this.#run.takeCommands()) await this.#carryOut(command);
+    }
+  }
+
+  async #carryOut(command: Command): Promise<void> {
+    const { ctx, caller } = this;
+    switch (command.type) {
+      case "call": {
+        const { request } = command;
+        this.#spent.calls++;
+        this.#spent.bytes += JSON.stringify(request.call).length;
+        const landing = ctx.run(() => caller.tryQuick(request)).map((outcome, failure) => {
+          if (!outcome) throw failure;
+          return { request, outcome };
+        });
+        this.#flying.set(request.ticket, landing);
+        return;
+      }
+      case "abort":
+        this.#flying.delete(command.ticket);
+        caller.abort(ctx.key, command.ticket);
+        await this.#learnEffectIds();
+        return this.#cancelEffect(command.ticket);
+      case "open-gate":
+        return ctx.set(openGateKey(command.gate.id), { ...command.gate, format: FORMAT });
+      case "expire-gate":
+        return this.#cast(await this.#openGate(command.id), "timeout");
+      case "close-gate": {
+        const gate = await this.#openGate(command.id);
+        ctx.set(closedGateKey(command.id), { ...gate, question: "", details: null });
+        ctx.clear(openGateKey(command.id));
+        if (!command.decided) this.#cast(gate, "withdrawn");
+        return;
+      }
+      default:
+        command satisfies never;
+    }
+  }
+
+  async #openGate(id: string): Promise<Gate> {
+    return (await this.ctx.get<Gate>(openGateKey(id))) as Gate;
+  }
+
+  #cast({ id, run, ticket, required }: Gate, type: "timeout" | "withdrawn"): void {
+    this.#peers.send("Gate", id, "cast", { run, ticket, required, ballot: { type } });
+  }
+
+  async #learnEffectIds(): Promise<void> {
+    for (const [ticket, { invocationId }] of this.#sent) this.#saved.effects[ticket] = await invocationId;
+    this.#sent.clear();
+  }
+
+  #cancelEffect(ticket: string): void {
+    const invocation = this.#saved.effects[ticket];
+    if (invocation) this.ctx.cancel(restate.InvocationIdParser.fromString(invocation));
+    delete this.#saved.effects[ticket];
+  }
+
+  async #setAlarm(): Promise<void> {
+    const saved = this.#saved;
+    const at = this.#run.nextAlarmAt;
+    if (at === saved.alarm?.at) return;
+    if (saved.alarm) this.ctx.cancel(restate.InvocationIdParser.fromString(saved.alarm.invocation));
+    delete saved.alarm;
+    if (at === undefined) return;
+    const { invocationId } = this.#peers.send("Run", this.ctx.key, "event", { type: "alarm", at }, at);
+    saved.alarm = { at, invocation: await invocationId };
+  }
+
+  async #finish(): Promise<Saved> {
+    const saved = this.#saved;
+    await this.#learnEffectIds();
+    await this.#setAlarm();
+    const continues = this.#run.hasWork && !saved.continuing;
+    if (continues) saved.continuing = true;
+    if (!this.#write()) {
+      this.#run.abandon(`the run's state is over the limit of ${inMib(MAX_STATE_BYTES)}`);
+      await this.#work(false);
+      return this.#finish();
+    }
+    if (continues) this.#peers.send("Run", this.ctx.key, "event", { type: "continue" });
+    const { finishedAt, settings } = saved.run;
+    if (finishedAt !== null && settings.retentionMs !== undefined) {
+      this.#peers.send("Run", this.ctx.key, "purge", null, finishedAt + settings.retentionMs);
+    }
+    return saved;
+  }
+
+  /** Saves what changed and wakes the watchers. False if the state is too large to save. */
+  #write(): boolean {
+    const { ctx } = this;
+    const saved = this.#saved;
+    const { pages, history } = this.#run.takeChanges();
+    for (const [page, text] of pages) {
+      writePage(ctx, page, text);
+      this.#written.set(page, text);
+      this.host.store.cachePage(ctx.key, page, text);
+    }
+    writeHistory(ctx, saved, history);
+    const watchers = saved.watchers.filter((watcher) => !isAwaited(watcher, saved));
+    const text = JSON.stringify({ ...saved, watchers });
+    if (!this.#run.hasEnded && Buffer.byteLength(text) > MAX_STATE_BYTES) return false;
+    writeText(ctx, RUN_KEY, text);
+    const summary = this.#summaryText();
+    if (summary !== this.#summary) writeText(ctx, SUMMARY_KEY, summary);
+    this.#summary = summary;
+    for (const watcher of saved.watchers) if (isAwaited(watcher, saved)) ctx.resolveAwakeable(watcher.awakeable, true);
+    saved.watchers = watchers;
+    return true;
+  }
+
+  #summaryText(): string {
+    return JSON.stringify({ ...summaryOf(this.#saved.run), format: FORMAT });
+  }
+}

@@ -1,0 +1,38 @@
+/** The address guard. It judges the address that is dialled, so neither DNS nor a redirect gets around it. */
+import { lookup } from "node:dns";
+import { isIP, type LookupFunction } from "node:net";
+import ipaddr from "ipaddr.js";
+import { buildConnector } from "undici";
+
+export class PrivateAddressError extends Error {
+  constructor(host: string, address: string) {
+    const subject = host === address ? address : `${host} (${address})`;
+    super(`${subject} is a private, loopback or link-local address; set allow_private: true to call it`);
+  }
+}
+
+const IPV4_COMPATIBLE = ipaddr.parseCIDR("::/96");
+
+export function isPublicAddress(text: string): boolean {
+  const address = ipaddr.process(text);
+  return address.range() === "unicast" && !(address.kind() === "ipv6" && address.match(IPV4_COMPATIBLE));
+}
+
+const lookUpPublic: LookupFunction = (host, options, found) =>
+  lookup(host, { ...options, all: true }, (error, addresses) => {
+    if (error) return found(error, []);
+    const refused = addresses.find(({ address }) => !isPublicAddress(address));
+    if (refused) found(new PrivateAddressError(host, refused.address), []);
+    else if (options.all) found(null, addresses);
+    else found(null, addresses[0]?.address ?? "", addresses[0]?.family);
+  });
+
+export function publicConnector(): buildConnector.connector {
+  const connect = buildConnector({ lookup: lookUpPublic });
+  return (options, connected) => {
+    // An IP literal is never looked up.
+    const { hostname } = options;
+    if (isIP(hostname) && !isPublicAddress(hostname)) connected(new PrivateAddressError(hostname, hostname), null);
+    else connect(options, connected);
+  };
+}

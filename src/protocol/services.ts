@@ -1,0 +1,61 @@
+/** Every Restate handler, with what it takes and gives. Callers and handlers are both checked against this. */
+import type { Json } from "../values/json.ts";
+import type { CallRequest } from "./calls.ts";
+import type { Application, Applied, Catalog, CatalogChange, CatalogEntry } from "./catalog.ts";
+import type { Casting, CastResult, Gate } from "./gates.ts";
+import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
+
+/** Wakes when the run ends, or when its history has more than `pages` pages. */
+export type Interest = { pages: number | null };
+
+export interface Services {
+  /** Keyed by run id. */
+  Run: {
+    /** With `eager`, the first slice makes calls before it answers. A second start changes nothing. */
+    start(request: StartRequest & { eager?: boolean }): RunView;
+    event(event: RunEvent): null;
+    watch(watcher: Interest & { awakeable: string; until: number }): null;
+    purge(none: null): null;
+
+    summary(none: null): RunSummary | null;
+    view(none: null): RunView | null;
+    follow(request: Interest & { forMs: number }): RunView | null;
+    history(request: { page: number }): HistoryEntry[] | null;
+    openInstances(none: null): StepView[];
+    chunk(request: { page: string; index: number }): Uint8Array;
+    gate(request: { id: string }): { gate: Gate; open: boolean } | null;
+    gates(request: { after: string; limit: number }): Gate[];
+  };
+  /** `detached`: a slice has already sent the call, and its process holds the reply. */
+  Effect: { call(effect: { request: CallRequest; detached: boolean }): null };
+  /** Keyed by gate id. */
+  Gate: { run(none: null): null; cast(casting: Casting): CastResult };
+  /** Keyed by `CATALOG_KEY`. */
+  Catalog: {
+    apply(application: Application): Applied;
+    put(entry: CatalogEntry): CatalogChange;
+    remove(request: { name: string }): CatalogChange;
+    read(none: null): Catalog | null;
+  };
+  /** Keyed by hash. */
+  Definition: { put(document: Json): null; get(none: null): Json };
+}
+
+export type ServiceName = keyof Services;
+export type HandlerName<Service extends ServiceName> = keyof Services[Service] & string;
+
+export type InputOf<Service extends ServiceName, Handler extends HandlerName<Service>> = Services[Service][Handler] extends (
+  input: infer Input,
+) => unknown
+  ? Input
+  : never;
+
+export type OutputOf<Service extends ServiceName, Handler extends HandlerName<Service>> = Services[Service][Handler] extends (
+  input: never,
+) => infer Output
+  ? Output
+  : never;
+
+/** The keys of a run's state that listings query. */
+export const SUMMARY_KEY = "summary";
+export const OPEN_GATE_PREFIX = "gate/";

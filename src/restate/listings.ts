@@ -1,0 +1,59 @@
+/**
+ * The only SQL. A summary and a gate are JSON that starts with a time and an id, so their text sorts by
+ * age. A filter looks for `"field":value`, which no string inside them can imitate: its quotes are escaped.
+ */
+import { type Ballot, ballotName, type Gate } from "../protocol/gates.ts";
+import type { RunSummary } from "../protocol/runs.ts";
+import { OPEN_GATE_PREFIX, SUMMARY_KEY } from "../protocol/services.ts";
+import type { RestateClient } from "./client.ts";
+
+export type Position = [at: number, id: string];
+
+export const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
+
+const having = (fields: Record<string, string | undefined>): string[] =>
+  Object.entries(fields).flatMap(([field, value]) =>
+    value === undefined ? [] : [`strpos(value_utf8, ${literal(`,"${field}":${JSON.stringify(value)},`)}) > 0`],
+  );
+
+const headOf = (timeField: string, [at, id]: Position): string => `{"${timeField}":${at},"id":${JSON.stringify(id)}`;
+
+async function select<Row>(restate: RestateClient, conditions: string[], order: string, limit: number): Promise<Row[]> {
+  const where = [`service_name = ${literal(`${restate.prefix}Run`)}`, ...conditions].join(" AND ");
+  const rows = await restate.query<{ value_utf8: string }>(
+    `SELECT value_utf8 FROM state WHERE ${where} ORDER BY value_utf8 ${order} LIMIT ${limit}`,
+  );
+  return rows.map(({ value_utf8 }) => JSON.parse(value_utf8));
+}
+
+export type RunFilter = Partial<Record<"workflow" | "status" | "key" | "principal", string>>;
+
+/** Newest first. */
+export function selectRuns(restate: RestateClient, filter: RunFilter, limit: number, before?: Position): Promise<RunSummary[]> {
+  const older = before ? [`value_utf8 < ${literal(headOf("createdAt", before))}`] : [];
+  return select(restate, [`key = '${SUMMARY_KEY}'`, ...having(filter), ...older], "DESC", limit);
+}
+
+/** Oldest first. A gate's details may imitate a filter, so the caller must check each one again. */
+export function selectGates(restate: RestateClient, workflow: string | undefined, limit: number, after?: Position): Promise<Gate[]> {
+  const newer = after ? [`value_utf8 > ${literal(`${headOf("openedAt", after)}~`)}`] : [];
+  return select(restate, [`key LIKE '${OPEN_GATE_PREFIX}%'`, ...having({ workflow }), ...newer], "ASC", limit);
+}
+
+/** The ballots that each of these gates has counted, in order. */
+export async function selectBallots(restate: RestateClient, gates: string[]): Promise<Map<string, Ballot[]>> {
+  if (!gates.length) return new Map();
+  const rows = await restate.query<{ gate: string; key: string; ballot?: string }>(
+    `SELECT service_key AS gate, key, completion_success_value_utf8 AS ballot FROM sys_promise
+     WHERE service_name = ${literal(`${restate.prefix}Gate`)} AND service_key IN (${gates.map(literal)})`,
+  );
+  const cast = new Map(rows.map(({ gate, key, ballot }) => [`${gate}/${key}`, ballot]));
+  return new Map(
+    gates.map((gate) => {
+      const ballots: Ballot[] = [];
+      const next = (): string | undefined => cast.get(`${gate}/${ballotName(ballots.length)}`);
+      for (let text = next(); text; text = next()) ballots.push(JSON.parse(text));
+      return [gate, ballots];
+    }),
+  );
+}
