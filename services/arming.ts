@@ -7,7 +7,12 @@ import type { RunSettings, StartRequest } from "../src/protocol/runs.ts";
 import { messageOf } from "../src/values/text.ts";
 import { type Host, Peers } from "./handlers.ts";
 
-export async function arm(ctx: restate.ObjectContext, host: Host, { name, hash }: CatalogEntry, settings: RunSettings): Promise<void> {
+export async function arm(
+  ctx: restate.ObjectContext,
+  host: Host,
+  { name, hash }: CatalogEntry,
+  settings: RunSettings,
+): Promise<void> {
   const definition = await host.store.definition(hash);
   for (const start of definition.starts.filter(({ kind }) => kind.name === "once")) {
     const firedKey = `once/${name}/${start.id}`;

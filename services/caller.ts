@@ -30,7 +30,11 @@ const keyOf = ({ run, ticket }: Pick<CallRequest, "run" | "ticket">): string => 
 const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 const tooLarge = (what: string): Measured => ({
-  result: { type: "error", error: `as JSON, the ${what} is over the limit of ${inMib(MAX_MESSAGE_BYTES)}`, final: true },
+  result: {
+    type: "error",
+    error: `as JSON, the ${what} is over the limit of ${inMib(MAX_MESSAGE_BYTES)}`,
+    final: true,
+  },
   bytes: 0,
 });
 
@@ -109,7 +113,13 @@ export class Caller {
       await sleep(ADOPTION_MS, undefined, { ref: false });
       if (!replicated || !isUnadopted()) continue;
       const sending = restate.send("Run", run, "event", { type: "result", ticket, result, bypassed: true });
-      if (await sending.then(() => true, () => false)) break;
+      if (
+        await sending.then(
+          () => true,
+          () => false,
+        )
+      )
+        break;
     }
     if (isUnadopted()) this.#flying.delete(keyOf(request));
   }

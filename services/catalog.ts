@@ -18,7 +18,8 @@ export function catalogService(host: Host): restate.VirtualObjectDefinition<stri
   async function write(ctx: restate.ObjectContext, catalog: Catalog, before: CatalogEntry[]): Promise<void> {
     ctx.set(KEY, { ...catalog, format: FORMAT });
     const armed = new Set(before.filter((entry) => entry.armed).map(({ hash }) => hash));
-    for (const entry of catalog.entries) if (entry.armed && !armed.has(entry.hash)) await arm(ctx, host, entry, catalog.settings);
+    for (const entry of catalog.entries)
+      if (entry.armed && !armed.has(entry.hash)) await arm(ctx, host, entry, catalog.settings);
   }
 
   async function change(ctx: restate.ObjectContext, name: string, entry?: CatalogEntry): Promise<CatalogChange> {

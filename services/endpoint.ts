@@ -35,16 +35,24 @@ function transportTo(log: Logger): restate.LoggerTransport {
   return ({ level, replaying, source, context }, ...parts) => {
     if (replaying) return;
     // The SDK tells of each invocation's start, end and cancellation.
-    const isRoutine = source !== "USER" && (level === "info" || parts.some((part) => part instanceof restate.CancelledError));
+    const isRoutine =
+      source !== "USER" && (level === "info" || parts.some((part) => part instanceof restate.CancelledError));
     const shown = isRoutine ? "debug" : level;
-    if (log.isLevelEnabled(shown)) log[shown]({ invocation: context?.invocationTarget }, parts.map(messageOf).join(" "));
+    if (log.isLevelEnabled(shown))
+      log[shown]({ invocation: context?.invocationTarget }, parts.map(messageOf).join(" "));
   };
 }
 
 export async function openEndpoint(host: Host, options: EndpointOptions): Promise<Endpoint> {
   const caller = new Caller(host);
   const handler = restate.createEndpointHandler({
-    services: [runService(host, caller), effectService(host, caller), gateService(host), catalogService(host), definitionService(host)],
+    services: [
+      runService(host, caller),
+      effectService(host, caller),
+      gateService(host),
+      catalogService(host),
+      definitionService(host),
+    ],
     identityKeys: options.identityKeys.length ? options.identityKeys : undefined,
     defaultServiceOptions: {
       journalRetention: 0,

@@ -3,13 +3,25 @@
  * promise, so however they race, there is one order of ballots and one outcome.
  */
 import * as restate from "@restatedev/restate-sdk";
-import { type Ballot, ballotName, type Casting, type CastResult, isVote, outcomeOf, refusalOf } from "../src/protocol/gates.ts";
+import {
+  type Ballot,
+  ballotName,
+  type Casting,
+  type CastResult,
+  isVote,
+  outcomeOf,
+  refusalOf,
+} from "../src/protocol/gates.ts";
 import { type Host, opening, Peers } from "./handlers.ts";
 
 const ALREADY_RESOLVED = 409;
 
 /** Resolves the promise, or gives the value that it already has. */
-export async function claim<Value>(ctx: restate.WorkflowSharedContext, name: string, value: Value): Promise<Value | undefined> {
+export async function claim<Value>(
+  ctx: restate.WorkflowSharedContext,
+  name: string,
+  value: Value,
+): Promise<Value | undefined> {
   const promise = ctx.promise<Value>(name);
   try {
     await promise.resolve(value);
@@ -21,7 +33,10 @@ export async function claim<Value>(ctx: restate.WorkflowSharedContext, name: str
 }
 
 export function gateService(host: Host): restate.WorkflowDefinition<string, unknown> {
-  async function cast(ctx: restate.WorkflowSharedContext, { run, ticket, required, ballot }: Casting): Promise<CastResult> {
+  async function cast(
+    ctx: restate.WorkflowSharedContext,
+    { run, ticket, required, ballot }: Casting,
+  ): Promise<CastResult> {
     const ballots: Ballot[] = [];
     for (;;) {
       const refusal = refusalOf(ballot, ballots, required);
@@ -31,7 +46,8 @@ export function gateService(host: Host): restate.WorkflowDefinition<string, unkn
       if (!earlier) break;
     }
     const outcome = outcomeOf(ballots, required);
-    if (outcome && outcome.type !== "withdrawn") new Peers(ctx, host).send("Run", run, "event", { type: "gate", ticket, outcome });
+    if (outcome && outcome.type !== "withdrawn")
+      new Peers(ctx, host).send("Run", run, "event", { type: "gate", ticket, outcome });
     return { type: "counted", votes: ballots.filter(isVote), decided: outcome !== undefined };
   }
 

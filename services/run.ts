@@ -7,7 +7,16 @@ import { OPEN_GATE_PREFIX, SUMMARY_KEY } from "../src/protocol/services.ts";
 import type { Caller } from "./caller.ts";
 import { defineObject, exclusive, type Host, Peers, shared } from "./handlers.ts";
 import {
-  CLOSED_GATE_PREFIX, checked, chunkKey, closedGateKey, historyKey, isAwaited, openGateKey, RUN_KEY, readSaved, type Saved,
+  CLOSED_GATE_PREFIX,
+  checked,
+  chunkKey,
+  closedGateKey,
+  historyKey,
+  isAwaited,
+  openGateKey,
+  RUN_KEY,
+  readSaved,
+  type Saved,
 } from "./records.ts";
 import { Slice } from "./slice.ts";
 
@@ -42,7 +51,8 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
         async (ctx, watcher) => {
           const [saved, now] = await savedAndNow(ctx);
           if (!saved || isAwaited(watcher, saved)) ctx.resolveAwakeable(watcher.awakeable, true);
-          else ctx.set(RUN_KEY, { ...saved, watchers: [...saved.watchers.filter(({ until }) => until > now), watcher] });
+          else
+            ctx.set(RUN_KEY, { ...saved, watchers: [...saved.watchers.filter(({ until }) => until > now), watcher] });
           return null;
         },
         { ingressPrivate: true },
@@ -70,7 +80,11 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
           let saved = await readSaved(ctx);
           if (saved && !isAwaited({ pages }, saved)) {
             const { id: awakeable, promise } = ctx.awakeable<boolean>();
-            new Peers(ctx, host).send("Run", ctx.key, "watch", { pages, awakeable, until: (await ctx.date.now()) + forMs });
+            new Peers(ctx, host).send("Run", ctx.key, "watch", {
+              pages,
+              awakeable,
+              until: (await ctx.date.now()) + forMs,
+            });
             await restate.RestatePromise.race([promise, ctx.sleep(forMs)]);
             saved = await readSaved(ctx);
           }
@@ -88,7 +102,8 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
       }),
 
       chunk: shared(
-        async (ctx, { page, index }) => (await ctx.get(chunkKey(page, index), restate.serde.binary)) ?? new Uint8Array(),
+        async (ctx, { page, index }) =>
+          (await ctx.get(chunkKey(page, index), restate.serde.binary)) ?? new Uint8Array(),
         { output: restate.serde.binary },
       ),
 
@@ -99,7 +114,9 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
       }),
 
       gates: shared(async (ctx, { after, limit }) => {
-        const keys = (await ctx.stateKeys()).filter((key) => key.startsWith(OPEN_GATE_PREFIX) && key > openGateKey(after));
+        const keys = (await ctx.stateKeys()).filter(
+          (key) => key.startsWith(OPEN_GATE_PREFIX) && key > openGateKey(after),
+        );
         const gates: Gate[] = [];
         for (const key of keys.sort()) {
           const gate = await ctx.get<Gate>(key);

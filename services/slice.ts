@@ -20,7 +20,16 @@ import type { PageReader } from "../src/protocol/stored.ts";
 import { inMib, MAX_STATE_BYTES, MIB } from "../src/values/limits.ts";
 import type { Caller, QuickOutcome } from "./caller.ts";
 import { type Host, Peers } from "./handlers.ts";
-import { closedGateKey, isAwaited, openGateKey, RUN_KEY, type Saved, writeHistory, writePage, writeText } from "./records.ts";
+import {
+  closedGateKey,
+  isAwaited,
+  openGateKey,
+  RUN_KEY,
+  type Saved,
+  writeHistory,
+  writePage,
+  writeText,
+} from "./records.ts";
 
 const BUDGET = { ms: 250, calls: 200, bytes: 4 * MIB };
 
@@ -52,7 +61,14 @@ export class Slice {
 
   async start(request: StartRequest, eager: boolean): Promise<Saved> {
     this.#run = await Run.start(this.definition, request, this.#now, this.#readPage);
-    this.#saved = { format: FORMAT, run: this.#run.state, effects: {}, continuing: false, watchers: [], historyPages: 0 };
+    this.#saved = {
+      format: FORMAT,
+      run: this.#run.state,
+      effects: {},
+      continuing: false,
+      watchers: [],
+      historyPages: 0,
+    };
     await this.#work(false);
     if (eager && this.#run.hasWork && !this.#run.needsSave) {
       // The run exists before its first call, for whoever that call tells about it.
@@ -121,10 +137,12 @@ export class Slice {
         const { request } = command;
         this.#spent.calls++;
         this.#spent.bytes += JSON.stringify(request.call).length;
-        const landing = ctx.run(() => caller.tryQuick(request)).map((outcome, failure) => {
-          if (!outcome) throw failure;
-          return { request, outcome };
-        });
+        const landing = ctx
+          .run(() => caller.tryQuick(request))
+          .map((outcome, failure) => {
+            if (!outcome) throw failure;
+            return { request, outcome };
+          });
         this.#flying.set(request.ticket, landing);
         return;
       }

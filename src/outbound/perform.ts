@@ -24,7 +24,11 @@ function dispatch(call: Call, secrets: Secrets, signal: AbortSignal): Promise<Js
 const causeOf = (error: unknown): string =>
   error instanceof AggregateError ? error.errors.map(messageOf).join("; ") : messageOf(error);
 
-export async function perform(request: CallRequest, settings: OutboundSettings, signal: AbortSignal): Promise<CallResult> {
+export async function perform(
+  request: CallRequest,
+  settings: OutboundSettings,
+  signal: AbortSignal,
+): Promise<CallResult> {
   const secrets = new Secrets(settings.directory);
   const attempt = new AbortController();
   const abort = (): void => attempt.abort();

@@ -44,17 +44,15 @@ export interface Services {
 export type ServiceName = keyof Services;
 export type HandlerName<Service extends ServiceName> = keyof Services[Service] & string;
 
-export type InputOf<Service extends ServiceName, Handler extends HandlerName<Service>> = Services[Service][Handler] extends (
-  input: infer Input,
-) => unknown
-  ? Input
-  : never;
+export type InputOf<
+  Service extends ServiceName,
+  Handler extends HandlerName<Service>,
+> = Services[Service][Handler] extends (input: infer Input) => unknown ? Input : never;
 
-export type OutputOf<Service extends ServiceName, Handler extends HandlerName<Service>> = Services[Service][Handler] extends (
-  input: never,
-) => infer Output
-  ? Output
-  : never;
+export type OutputOf<
+  Service extends ServiceName,
+  Handler extends HandlerName<Service>,
+> = Services[Service][Handler] extends (input: never) => infer Output ? Output : never;
 
 /** The keys of a run's state that listings query. */
 export const SUMMARY_KEY = "summary";

@@ -57,7 +57,12 @@ class Port {
     return this.#pool.destroy();
   }
 
-  async #exchange(method: string, path: string, body: unknown, { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: CallOptions) {
+  async #exchange(
+    method: string,
+    path: string,
+    body: unknown,
+    { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: CallOptions,
+  ) {
     try {
       const reply = await this.#pool.request({
         method,

@@ -29,13 +29,23 @@ async function select<Row>(restate: RestateClient, conditions: string[], order: 
 export type RunFilter = Partial<Record<"workflow" | "status" | "key" | "principal", string>>;
 
 /** Newest first. */
-export function selectRuns(restate: RestateClient, filter: RunFilter, limit: number, before?: Position): Promise<RunSummary[]> {
+export function selectRuns(
+  restate: RestateClient,
+  filter: RunFilter,
+  limit: number,
+  before?: Position,
+): Promise<RunSummary[]> {
   const older = before ? [`value_utf8 < ${literal(headOf("createdAt", before))}`] : [];
   return select(restate, [`key = '${SUMMARY_KEY}'`, ...having(filter), ...older], "DESC", limit);
 }
 
 /** Oldest first. A gate's details may imitate a filter, so the caller must check each one again. */
-export function selectGates(restate: RestateClient, workflow: string | undefined, limit: number, after?: Position): Promise<Gate[]> {
+export function selectGates(
+  restate: RestateClient,
+  workflow: string | undefined,
+  limit: number,
+  after?: Position,
+): Promise<Gate[]> {
   const newer = after ? [`value_utf8 > ${literal(`${headOf("openedAt", after)}~`)}`] : [];
   return select(restate, [`key LIKE '${OPEN_GATE_PREFIX}%'`, ...having({ workflow }), ...newer], "ASC", limit);
 }

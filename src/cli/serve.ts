@@ -1,0 +1,61 @@
+import { once } from "node:events";
+import type { AddressInfo } from "node:net";
+import type { FastifyInstance } from "fastify";
+import type { Logger } from "pino";
+import type { Config } from "../config/schema.ts";
+import { URL_FILE } from "../embedded/data-folder.ts";
+import { buildGateway } from "../gateway/gateway.ts";
+import { configFileOf, configurationIn } from "./configuring.ts";
+import { UsageError } from "./exit.ts";
+import { createLog } from "./log.ts";
+import { type Role, Stack, urlOf } from "./stack.ts";
+import { welcome } from "./welcome.ts";
+
+export interface ServeOptions {
+  config?: string;
+  host?: string;
+  port?: number;
+  dataDir: string;
+  role: Role;
+}
+
+/** Also notes the gateway's address in the data folder, for the client commands. */
+export async function openGateway(
+  stack: Stack,
+  { host, port, url }: Config["gateway"],
+  log: Logger,
+): Promise<FastifyInstance> {
+  const gateway = await buildGateway(
+    stack.deployment,
+    log.child({}, { level: log.level === "info" ? "warn" : log.level }),
+  );
+  await gateway.listen({ host, port }).catch((error) => {
+    throw error.code === "EADDRINUSE" ? new UsageError(`port ${port} is in use; choose another with --port`) : error;
+  });
+  const local = urlOf(host, (gateway.server.address() as AddressInfo).port);
+  stack.deployment.url = (url ?? local).replace(/\/$/, "");
+  stack.folder?.write(URL_FILE, local);
+  return gateway;
+}
+
+export async function serve(options: ServeOptions): Promise<void> {
+  const { dataDir, role } = options;
+  const configuration = configurationIn(configFileOf(options.config));
+  const { gateway: usual } = configuration.config;
+  const address = { ...usual, host: options.host ?? usual.host, port: options.port ?? usual.port };
+  const log = createLog();
+  const toldToStop = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+  const stack = await Stack.prepare(configuration, { dataDir, role, log });
+  let gateway: FastifyInstance | undefined;
+  try {
+    if (role !== "services") gateway = await openGateway(stack, address, log);
+    const running = stack.start().then(() => {
+      console.log(gateway ? welcome(stack, configuration, dataDir) : "The Stepwell services are ready.");
+      return stack.failure;
+    });
+    await Promise.race([running, toldToStop]);
+  } finally {
+    await gateway?.close();
+    await stack.stop();
+  }
+}

@@ -1,0 +1,172 @@
+/** Restate, the services and the operations of one process, started in order and stopped in reverse. */
+import { randomBytes } from "node:crypto";
+import { isIPv6 } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { type Endpoint, openEndpoint } from "../../services/endpoint.ts";
+import type { Host } from "../../services/handlers.ts";
+import { type Configuration, runSettingsOf, runtimePolicyOf } from "../config/load.ts";
+import { DataFolder, TOKEN_FILE } from "../embedded/data-folder.ts";
+import { EmbeddedRestate } from "../embedded/server.ts";
+import { type Access, Deployment } from "../operations/deployment.ts";
+import { Secrets } from "../outbound/secrets.ts";
+import { CATALOG_KEY } from "../protocol/catalog.ts";
+import { RestateClient } from "../restate/client.ts";
+import { register } from "../restate/registration.ts";
+import { messageOf } from "../values/text.ts";
+import { UsageError } from "./exit.ts";
+
+const PORT_FILE = "service-port";
+const USUAL_SERVICE_PORT = 9080;
+const DRAIN_MS = 10_000;
+const RETRY_MS = 40;
+const COMPLAIN_EVERY_MS = 10_000;
+
+export type Role = "all" | "gateway" | "services";
+
+export interface StackOptions {
+  dataDir: string;
+  role: Role;
+  log: Logger;
+  forced?: Host["forced"];
+}
+
+export const urlOf = (host: string, port: number): string => {
+  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
+  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+};
+
+export class Stack {
+  readonly deployment: Deployment;
+  /** Made only where the configuration names no principal. */
+  operatorToken?: string;
+  /** Rejects if the embedded server cannot be kept running. */
+  failure: Promise<never> = new Promise(() => {});
+  readonly #embedded?: EmbeddedRestate;
+  readonly #stopping = new AbortController();
+  #endpoint?: Endpoint;
+
+  private constructor(
+    private configuration: Configuration,
+    private readonly options: StackOptions,
+    /** Only an embedded Restate has one. */
+    readonly folder: DataFolder | undefined,
+  ) {
+    const { url = "", admin_url = "", token, prefix } = configuration.config.restate;
+    this.#embedded = folder && new EmbeddedRestate(folder, options.log);
+    const { ingress, admin } = this.#embedded ?? { ingress: url, admin: admin_url };
+    const bearer = token && new Secrets(configuration.directory).reveal(token);
+    this.deployment = new Deployment(new RestateClient({ ingress, admin, token: bearer, prefix }));
+    this.deployment.configure(this.#accessOf(configuration));
+  }
+
+  /** Takes the data folder and reads the secrets, but starts nothing. */
+  static async prepare(configuration: Configuration, options: StackOptions): Promise<Stack> {
+    const isEmbedded = !configuration.config.restate.url;
+    if (isEmbedded && options.role !== "all")
+      throw new UsageError(`--role ${options.role} needs restate.url in the configuration`);
+    const folder = isEmbedded ? await DataFolder.open(options.dataDir) : undefined;
+    try {
+      return new Stack(configuration, options, folder);
+    } catch (error) {
+      folder?.close();
+      throw error;
+    }
+  }
+
+  /** Returns when a run can start. Beside a Restate that is not up yet, it waits for as long as that takes. */
+  async start(): Promise<void> {
+    if (this.#embedded) this.failure = this.#embedded.keepRunning().then(() => new Promise(() => {}));
+    const starting = async (): Promise<void> => {
+      if (this.options.role !== "gateway") await this.#serveServices();
+      await this.#persist("apply the configuration", () =>
+        this.apply(this.configuration, this.#embedded !== undefined),
+      );
+    };
+    await Promise.race([starting(), this.failure]);
+    this.deployment.isOpen = true;
+  }
+
+  async apply(configuration: Configuration, restarted = false): Promise<void> {
+    const {
+      deployment,
+      options: { log },
+    } = this;
+    const { config, workflows } = configuration;
+    const access = this.#accessOf(configuration);
+    await Promise.all(workflows.map(({ definition }) => deployment.store.putDefinition(definition)));
+    this.configuration = configuration;
+    const entries = workflows.map(({ definition: { name, hash, armed }, file }) => ({ name, hash, armed, file }));
+    const application = { revision: config.revision, settings: runSettingsOf(config), entries, restarted };
+    const applied = await deployment.restate.call("Catalog", CATALOG_KEY, "apply", application);
+    deployment.configure(access);
+    deployment.forgetCatalog();
+    if (applied.type === "stale")
+      log.warn(
+        `revision ${applied.revision} is active, so the workflows of revision ${config.revision} were not applied`,
+      );
+    else
+      for (const name of applied.shadowed)
+        log.warn(`the configuration now defines "${name}", so its runtime definition was discarded`);
+  }
+
+  /** `abruptly` is for data that is about to be thrown away. */
+  async stop(abruptly = false): Promise<void> {
+    this.#stopping.abort();
+    this.deployment.isOpen = false;
+    await this.#endpoint?.drain(abruptly ? 0 : DRAIN_MS);
+    await this.deployment.restate.close();
+    await this.#embedded?.stop(abruptly);
+    this.folder?.close();
+  }
+
+  #accessOf({ config, directory }: Configuration): Access {
+    const secrets = new Secrets(directory);
+    const named = this.options.role === "services" ? [] : config.principals;
+    const principals = named.map((principal) => ({ ...principal, token: secrets.reveal(principal.token) }));
+    for (const { id, token } of principals) {
+      const first = principals.find((other) => other.token === token);
+      if (first?.id !== id) throw new UsageError(`the principals "${first?.id}" and "${id}" have the same token`);
+    }
+    this.operatorToken = principals.length
+      ? undefined
+      : this.folder?.keep(TOKEN_FILE, () => randomBytes(24).toString("base64url"));
+    if (this.operatorToken)
+      principals.push({ id: "operator", role: "operator", token: this.operatorToken, labels: {}, grants: [] });
+    return { principals, policy: runtimePolicyOf(config) };
+  }
+
+  async #serveServices(): Promise<void> {
+    const {
+      folder,
+      deployment: { restate, store },
+      options: { log, forced },
+    } = this;
+    const { service_host, service_port, service_url, identity_keys } = this.configuration.config.restate;
+    const outbound: Host["outbound"] = () => ({ directory: this.configuration.directory });
+    const host: Host = { restate, store, outbound, replicated: service_url !== undefined, forced };
+    const identityKeys = this.#embedded ? [this.#embedded.identityKey] : identity_keys;
+    const open = (port: number): Promise<Endpoint> =>
+      openEndpoint(host, { host: service_host, port, identityKeys, log });
+    // Slices in flight at a crash keep dialling the port that they knew.
+    const keepsPort = folder && service_port === undefined;
+    this.#endpoint = await (keepsPort
+      ? open(Number(folder.read(PORT_FILE) ?? 0)).catch(() => open(0))
+      : open(service_port ?? USUAL_SERVICE_PORT));
+    folder?.write(PORT_FILE, String(this.#endpoint.port));
+    const url = service_url ?? urlOf(service_host, this.#endpoint.port);
+    await this.#persist(`register the services at ${url}`, () => register(restate, url, !host.replicated));
+  }
+
+  async #persist(task: string, attempt: () => Promise<void>): Promise<void> {
+    for (let quietUntil = Date.now() + COMPLAIN_EVERY_MS; ; await sleep(RETRY_MS, undefined, this.#stopping)) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (Date.now() < quietUntil) continue;
+        this.options.log.warn(`still trying to ${task}: ${messageOf(error)}`);
+        quietUntil = Date.now() + COMPLAIN_EVERY_MS;
+      }
+    }
+  }
+}

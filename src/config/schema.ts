@@ -1,0 +1,90 @@
+/** The configuration file. Every key is optional. */
+import { z } from "zod";
+import { parseParts } from "../expressions/placeholders.ts";
+import { role } from "../protocol/principals.ts";
+import { positiveDuration } from "../values/duration.ts";
+import { MAX_VALUE_BYTES } from "../values/limits.ts";
+import type { SecretParts } from "../values/secret-text.ts";
+import { json, labels, name, notBuilt, oneOrMany } from "../values/shapes.ts";
+import { messageOf } from "../values/text.ts";
+
+/** Text that may name secrets, and nothing else that a template may. */
+export const secretText = z
+  .string()
+  .min(1)
+  .transform((text, context): SecretParts => {
+    try {
+      const parts = parseParts(text);
+      if (parts.every((part) => typeof part === "string" || "from" in part)) return parts;
+      context.addIssue("only {{secret:NAME}} and {{secret-file:PATH}} can stand here");
+    } catch (error) {
+      context.addIssue(messageOf(error));
+    }
+    return z.NEVER;
+  });
+
+export const httpUrl = z.url({ protocol: /^https?$/, error: "it must be an http or https URL" });
+export const port = z.int().min(0).max(65_535);
+
+export const fileEntry = z.strictObject({ name: name.optional(), file: z.string(), armed: z.boolean().optional() });
+
+export const dirEntry = z.strictObject({
+  dir: z.union([
+    z.string(),
+    z.strictObject({ path: z.string(), glob: z.string().optional(), order: z.enum(["name", "date"]).optional() }),
+  ]),
+});
+
+const principal = z.strictObject({
+  id: z.string().min(1).max(200),
+  role,
+  token: secretText,
+  labels: labels.default({}),
+  grants: oneOrMany(z.string()).default([]),
+});
+
+export const configSchema = z.strictObject({
+  workflows: oneOrMany(z.record(z.string(), json)).default([]),
+  principals: z.array(principal).default([]),
+  gateway: z
+    .strictObject({ host: z.string().default("127.0.0.1"), port: port.default(7410), url: httpUrl.optional() })
+    .prefault({}),
+  restate: z
+    .strictObject({
+      url: httpUrl.optional(),
+      admin_url: httpUrl.optional(),
+      token: secretText.optional(),
+      prefix: z
+        .string()
+        .regex(/^[A-Za-z]\w{0,39}$/, { error: "it must be a letter, then at most 39 letters, digits or _" })
+        .default("Stepwell"),
+      identity_keys: oneOrMany(z.string().startsWith("publickeyv1_")).default([]),
+      service_host: z.string().default("127.0.0.1"),
+      service_port: port.optional(),
+      service_url: httpUrl.optional(),
+    })
+    .prefault({}),
+  revision: z.int().min(0).default(0),
+  limits: z
+    .strictObject({
+      inline_max_bytes: z.int().min(64).max(MAX_VALUE_BYTES).default(65_536),
+      run: z.strictObject({ steps: z.int().min(1).default(1_000_000), ...notBuilt("tokens") }).prefault({}),
+      workflow: z.strictObject({ fan_out: z.int().min(1).max(1024).default(8) }).prefault({}),
+      ...notBuilt("max_runs", "step_timeout", "max_message_depth"),
+    })
+    .prefault({}),
+  retention: z.strictObject({ runs: positiveDuration.prefault("30d") }).prefault({}),
+  vars: z.record(z.string(), json).default({}),
+  agent: z
+    .strictObject({
+      name: z.string().default("stepwell"),
+      document_capabilities: oneOrMany(z.enum(["interface", "private_network"])).default([]),
+      document_secrets: oneOrMany(z.string()).default([]),
+      ...notBuilt("instruction"),
+    })
+    .prefault({}),
+  ...notBuilt("streams", "webhooks", "email", "connectors", "store"),
+  ...notBuilt("mcp", "a2a", "intelligence", "knowledge", "search", "subagents", "skills"),
+});
+
+export type Config = z.output<typeof configSchema>;

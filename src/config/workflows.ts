@@ -1,0 +1,85 @@
+/** The workflows that a configuration holds or points at. */
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import type { Definition } from "../language/definition.ts";
+import type { Policy } from "../language/report.ts";
+import type { Diagnostic, Source } from "../language/source.ts";
+import { compileWorkflow } from "../language/workflow.ts";
+import { isObject, type Json, type JsonObject, type Path } from "../values/json.ts";
+import { check, type Finding } from "../values/shapes.ts";
+import { documentsIn, readSource, UnreadableError } from "./files.ts";
+import { dirEntry, fileEntry } from "./schema.ts";
+
+export type ConfiguredWorkflow = { definition: Definition; file: string };
+
+export class WorkflowLoader {
+  readonly workflows: ConfiguredWorkflow[] = [];
+  readonly diagnostics: Diagnostic[] = [];
+  readonly #definedIn = new Map<string, string>();
+
+  constructor(private readonly policy: Policy) {}
+
+  /** One entry of `workflows:`, which stands `at` a path of the configuration. */
+  addEntry(configuration: Source, entry: JsonObject, at: Path): void {
+    const fault = (findings: Finding[]): void => this.#fault(configuration, findings, at);
+    const beside = (path: string): string => (isAbsolute(path) ? path : join(dirname(configuration.file), path));
+    const reading = (key: string, read: () => void): void => {
+      try {
+        read();
+      } catch (error) {
+        if (!(error instanceof UnreadableError)) throw error;
+        fault([{ path: [key], message: error.message }]);
+      }
+    };
+    const remote = ["url", "uri"].find((key) => key in entry);
+    if (remote) {
+      fault([{ path: [remote], message: `${remote} is not supported by this version of Stepwell`, atKey: true }]);
+    } else if ("file" in entry) {
+      const { value, findings } = check(fileEntry, entry, "a file entry");
+      if (!value) return fault(findings);
+      const { file, ...overrides } = value;
+      reading("file", () => this.addFile(readSource(beside(file)), overrides));
+    } else if ("dir" in entry) {
+      const { value, findings } = check(dirEntry, entry, "a dir entry");
+      if (!value) return fault(findings);
+      const {
+        path,
+        glob = undefined,
+        order = undefined,
+      } = typeof value.dir === "string" ? { path: value.dir } : value.dir;
+      reading("dir", () => {
+        const files = documentsIn(beside(path), glob, order).filter(
+          (file) => resolve(file) !== resolve(configuration.file),
+        );
+        for (const file of files) reading("dir", () => this.addFile(readSource(file)));
+      });
+    } else this.#add(configuration, entry, at);
+  }
+
+  /** `overrides` go over the document's own keys. */
+  addFile(source: Source, overrides: JsonObject = {}): void {
+    this.diagnostics.push(...source.faults);
+    const { value } = source;
+    if (value !== undefined) this.#add(source, isObject(value) ? { ...value, ...overrides } : value, []);
+  }
+
+  #add(source: Source, document: Json, at: Path): void {
+    const { definition, problems } = compileWorkflow(document, this.policy);
+    this.diagnostics.push(...source.diagnose(problems, at));
+    const name = isObject(document) && document.name;
+    if (typeof name !== "string") return;
+    const earlier = this.#definedIn.get(name);
+    const message = `workflow "${name}" is defined twice — by ${earlier} and by ${source.file}`;
+    if (earlier) this.#fault(source, [{ path: ["name"], message }], at);
+    else if (definition) this.workflows.push({ definition, file: source.file });
+    this.#definedIn.set(name, earlier ?? source.file);
+  }
+
+  #fault(source: Source, findings: Finding[], at: Path): void {
+    this.diagnostics.push(
+      ...source.diagnose(
+        findings.map((finding) => ({ ...finding, severity: "error" })),
+        at,
+      ),
+    );
+  }
+}

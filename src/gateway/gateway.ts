@@ -1,0 +1,74 @@
+/** The HTTP server. It only translates: what may be done, and by whom, is in `operations/`. */
+import { setMaxListeners } from "node:events";
+import swagger from "@fastify/swagger";
+import Fastify, { type FastifyBaseLogger, type FastifyInstance } from "fastify";
+import { jsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-provider-zod";
+import type { z } from "zod";
+import type { Deployment } from "../operations/deployment.ts";
+import { Refusal } from "../operations/refusal.ts";
+import { type Json, parseJson } from "../values/json.ts";
+import { MAX_REQUEST_BYTES } from "../values/limits.ts";
+import { check } from "../values/shapes.ts";
+import { messageOf, shorten } from "../values/text.ts";
+import { VERSION } from "../values/version.ts";
+import { healthRoutes } from "./health.ts";
+import { sendProblem } from "./problems.ts";
+import { api } from "./rest/api.ts";
+
+async function readJson(_: unknown, body: string | Buffer): Promise<Json | undefined> {
+  try {
+    return body.length ? parseJson(new TextDecoder().decode(body as Buffer)) : undefined;
+  } catch (error) {
+    throw new Refusal("malformed", `the body is not valid JSON: ${shorten(messageOf(error), 200)}`);
+  }
+}
+
+export async function buildGateway(deployment: Deployment, log: FastifyBaseLogger): Promise<FastifyInstance> {
+  const app = Fastify({
+    loggerInstance: log,
+    disableRequestLogging: true,
+    bodyLimit: MAX_REQUEST_BYTES,
+    routerOptions: { maxParamLength: 256 },
+    return503OnClosing: false,
+    frameworkErrors: sendProblem,
+  });
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  app.decorate("deployment", deployment).decorate("closing", closing.signal);
+  app.addHook("preClose", async () => closing.abort());
+  // Or a reply that was cut short would leave its connection open, and the server with it.
+  app.addHook("onResponse", (_request, _reply, done) => {
+    if (closing.signal.aborted) app.server.closeIdleConnections();
+    done();
+  });
+
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser("application/json", { parseAs: "buffer" }, readJson);
+  app.setValidatorCompiler<z.ZodType>(({ schema, httpPart }) => (input) => {
+    const { value, findings } = check(schema, input, `the ${httpPart === "querystring" ? "query" : httpPart}`);
+    return findings
+      ? { error: new Refusal("malformed", findings.map(({ message }) => message).join("; ")) }
+      : { value };
+  });
+  // The response schemas type the handlers and describe the API. Replies are not checked against them again.
+  app.setSerializerCompiler(() => JSON.stringify);
+  app.setErrorHandler(sendProblem);
+  app.setNotFoundHandler(({ method, url }) => {
+    throw new Refusal("missing", `there is no route ${method} ${shorten(url, 100)}; /openapi.json lists them`);
+  });
+
+  await app.register(swagger, {
+    openapi: {
+      openapi: "3.1.0",
+      info: { title: "Stepwell", version: VERSION },
+      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
+      security: [{ token: [] }],
+    },
+    transform: jsonSchemaTransform,
+    transformObject: jsonSchemaTransformObject,
+  });
+  app.get("/openapi.json", { schema: { hide: true } }, async () => app.swagger());
+  await app.register(healthRoutes);
+  await app.register(api, { prefix: "/v1" });
+  return app;
+}

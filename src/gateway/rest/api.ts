@@ -1,0 +1,16 @@
+/** Everything under /v1. No route here is reached without a principal. */
+import type { Routes } from "../routing.ts";
+import { approvalRoutes } from "./approvals.ts";
+import { runRoutes } from "./runs.ts";
+import { workflowRoutes } from "./workflows.ts";
+
+export const bearerOf = (authorization: string | undefined): string | undefined =>
+  /^Bearer +(\S+)/i.exec(authorization ?? "")?.[1];
+
+export const api: Routes = async (app) => {
+  app.addHook("onRequest", async (request) => {
+    request.principal = app.deployment.authenticate(bearerOf(request.headers.authorization));
+    app.deployment.checkOpen();
+  });
+  for (const routes of [workflowRoutes, runRoutes, approvalRoutes]) await app.register(routes);
+};

@@ -1,0 +1,160 @@
+import { Readable } from "node:stream";
+import { z } from "zod";
+import { type EventRecord, listInstances, watchRun } from "../../operations/history.ts";
+import { instanceRecord, runRecord, runSummaryRecord } from "../../operations/records.ts";
+import { cancelRun, getArtifact, getRun, listRuns } from "../../operations/runs.ts";
+import { startRun } from "../../operations/starting.ts";
+import { hasEnded, RUN_STATUSES } from "../../protocol/runs.ts";
+import { json } from "../../values/shapes.ts";
+import {
+  failures,
+  filter,
+  next,
+  optionalBody,
+  paging,
+  type Routes,
+  untilGone,
+  waiting,
+  withId,
+  withName,
+} from "../routing.ts";
+
+const tags = ["runs"];
+const endedOrNot = { 200: runRecord, 202: runRecord, ...failures };
+
+async function* serverSent(events: AsyncGenerator<EventRecord | null>): AsyncGenerator<string> {
+  for await (const event of events) yield event ? `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n` : ":\n\n";
+}
+
+export const runRoutes: Routes = async (app) => {
+  const { deployment } = app;
+
+  app.post(
+    "/workflows/:name/runs",
+    {
+      schema: {
+        tags,
+        summary: "Start a run: 202 once it is durable, or 200 if it ends within `wait`",
+        params: withName,
+        querystring: waiting,
+        headers: z.looseObject({ "idempotency-key": z.string().min(1).max(512).optional() }),
+        body: optionalBody({ inputs: json.optional(), start: z.string().optional() }),
+        response: endedOrNot,
+      },
+    },
+    async ({ principal, params, query: { wait }, headers, body }, reply) => {
+      const order = {
+        workflow: params.name,
+        inputs: body.inputs ?? undefined,
+        start: body.start,
+        idempotencyKey: headers["idempotency-key"],
+      };
+      const run = await startRun(deployment, principal, { ...order, waitMs: wait, signal: untilGone(reply) });
+      reply.code(wait !== undefined && hasEnded(run.status) ? 200 : 202).header("location", `/v1/runs/${run.id}`);
+      return run;
+    },
+  );
+
+  app.get(
+    "/runs",
+    {
+      schema: {
+        tags,
+        summary: "List runs, newest first",
+        querystring: paging.extend({
+          workflow: filter(z.string()),
+          status: filter(z.enum(RUN_STATUSES)),
+          key: filter(z.string()),
+        }),
+        response: { 200: z.object({ runs: z.array(runSummaryRecord), next }), ...failures },
+      },
+    },
+    ({ principal, query }) => listRuns(deployment, principal, query),
+  );
+
+  app.get(
+    "/runs/:id",
+    {
+      schema: {
+        tags,
+        summary: "Get a run",
+        params: withId,
+        querystring: waiting,
+        response: { 200: runRecord, ...failures },
+      },
+    },
+    ({ principal, params, query }, reply) =>
+      getRun(deployment, principal, params.id, { waitMs: query.wait, signal: untilGone(reply) }),
+  );
+
+  app.get(
+    "/runs/:id/steps",
+    {
+      schema: {
+        tags,
+        summary: "List the steps of a run's bodies",
+        params: withId,
+        querystring: paging,
+        response: { 200: z.object({ steps: z.array(instanceRecord), next }), ...failures },
+      },
+    },
+    ({ principal, params, query }) => listInstances(deployment, principal, params.id, query),
+  );
+
+  app.get(
+    "/runs/:id/events",
+    {
+      schema: {
+        tags,
+        summary: "Follow a run's history and then its live events, as server-sent events",
+        params: withId,
+        headers: z.looseObject({ "last-event-id": z.coerce.number().int().min(0).optional() }),
+        produces: ["text/event-stream"],
+        response: { 200: z.any(), ...failures },
+      },
+    },
+    async ({ principal, params, headers }, reply) => {
+      const events = await watchRun(deployment, principal, params.id, {
+        after: headers["last-event-id"],
+        signal: untilGone(reply),
+      });
+      reply.type("text/event-stream").headers({ "cache-control": "no-store", "x-accel-buffering": "no" });
+      return Readable.from(serverSent(events));
+    },
+  );
+
+  app.post(
+    "/runs/:id/cancel",
+    {
+      schema: {
+        tags,
+        summary: "Cancel a run: 200 once it has ended, or 202 while it has yet to",
+        params: withId,
+        body: optionalBody({ reason: z.string().max(2000).nullish() }),
+        response: endedOrNot,
+      },
+    },
+    async ({ principal, params, body }, reply) => {
+      const run = await cancelRun(deployment, principal, params.id, body.reason);
+      reply.code(hasEnded(run.status) ? 200 : 202);
+      return run;
+    },
+  );
+
+  app.get(
+    "/artifacts/:id",
+    {
+      schema: {
+        tags,
+        summary: "Get an output that is too large for its run's record",
+        params: withId,
+        response: { 200: json, ...failures },
+      },
+    },
+    async ({ principal, params }, reply) => {
+      const text = await getArtifact(deployment, principal, params.id);
+      reply.type("application/json");
+      return text;
+    },
+  );
+};

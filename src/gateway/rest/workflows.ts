@@ -1,0 +1,94 @@
+import { z } from "zod";
+import { diagnosticRecord, workflowRecord } from "../../operations/records.ts";
+import {
+  deleteWorkflow,
+  getWorkflow,
+  listWorkflows,
+  putWorkflow,
+  validateWorkflow,
+} from "../../operations/workflows.ts";
+import { json } from "../../values/shapes.ts";
+import { failures, type Routes, withName } from "../routing.ts";
+
+const DOCUMENT_TYPES = ["application/json", "application/yaml", "application/x-yaml", "text/yaml"];
+
+const tags = ["workflows"];
+const diagnostics = z.array(diagnosticRecord);
+const document = { consumes: DOCUMENT_TYPES.slice(0, 2), body: z.any().describe("A workflow document") };
+
+export const workflowRoutes: Routes = async (app) => {
+  const { deployment } = app;
+  // A document stays text here, so that its errors have lines and columns.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser(DOCUMENT_TYPES, { parseAs: "string" }, async (_: unknown, text: string | Buffer) => text);
+
+  app.get(
+    "/workflows",
+    {
+      schema: {
+        tags,
+        summary: "List the workflows",
+        response: { 200: z.object({ workflows: z.array(workflowRecord) }), ...failures },
+      },
+    },
+    async ({ principal }) => ({ workflows: await listWorkflows(deployment, principal) }),
+  );
+
+  app.get(
+    "/workflows/:name",
+    {
+      schema: {
+        tags,
+        summary: "Get a workflow",
+        params: withName,
+        response: { 200: workflowRecord.extend({ definition: json }), ...failures },
+      },
+    },
+    ({ principal, params }) => getWorkflow(deployment, principal, params.name),
+  );
+
+  const saved = workflowRecord.pick({ name: true, hash: true, armed: true }).extend({ warnings: diagnostics });
+  app.put(
+    "/workflows/:name",
+    {
+      schema: {
+        tags,
+        summary: "Create or replace a workflow",
+        params: withName,
+        ...document,
+        response: { 200: saved, ...failures },
+      },
+    },
+    ({ principal, params, body }) => putWorkflow(deployment, principal, params.name, String(body ?? "")),
+  );
+
+  app.delete(
+    "/workflows/:name",
+    {
+      schema: {
+        tags,
+        summary: "Delete a workflow; its runs go on",
+        params: withName,
+        response: { 200: z.object({ ok: z.boolean() }), ...failures },
+      },
+    },
+    async ({ principal, params }) => {
+      await deleteWorkflow(deployment, principal, params.name);
+      return { ok: true };
+    },
+  );
+
+  const verdict = z.object({ valid: z.boolean(), errors: diagnostics, warnings: diagnostics });
+  app.post(
+    "/validate",
+    {
+      schema: {
+        tags,
+        summary: "Check a workflow without saving it",
+        ...document,
+        response: { 200: verdict, ...failures },
+      },
+    },
+    async ({ principal, body }) => validateWorkflow(deployment, principal, String(body ?? "")),
+  );
+};

@@ -1,0 +1,78 @@
+/** What every operation works with. It holds caches and configuration, and nothing that a restart would miss. */
+import type { Policy } from "../language/report.ts";
+import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
+import type { Principal } from "../protocol/principals.ts";
+import { type RestateClient, RestateError, UnavailableError } from "../restate/client.ts";
+import { Store } from "../restate/store.ts";
+import { sha256 } from "../values/text.ts";
+import { Refusal } from "./refusal.ts";
+
+/** How long a change through another gateway may go unseen here. */
+const CATALOG_CACHE_MS = 1000;
+const READY_WITHIN_MS = 2000;
+
+export interface Access {
+  principals: (Principal & { token: string })[];
+  /** For definitions that come through the API. */
+  policy: Policy;
+}
+
+export class Deployment {
+  readonly store: Store;
+  /** False while the process starts, and again once it stops. */
+  isOpen = false;
+  /** Where people reach the gateway, for links. */
+  url = "";
+  policy: Policy = {};
+  #principals = new Map<string, Principal>();
+  #catalog?: { readAt: number; reading: Promise<Catalog> };
+
+  constructor(readonly restate: RestateClient) {
+    this.store = new Store(restate);
+  }
+
+  configure({ principals, policy }: Access): void {
+    this.#principals = new Map(principals.map(({ token, ...principal }) => [sha256(token), principal]));
+    this.policy = policy;
+  }
+
+  /** Tokens are looked up by their hash, so the time that it takes tells nothing about them. */
+  authenticate(token: string | undefined): Principal {
+    const principal = token && this.#principals.get(sha256(token));
+    if (principal) return principal;
+    throw new Refusal(
+      "unauthenticated",
+      token ? "the token is not valid" : "send a token: Authorization: Bearer <token>",
+    );
+  }
+
+  catalog({ fresh = false } = {}): Promise<Catalog> {
+    const now = performance.now();
+    if (fresh || !this.#catalog || now - this.#catalog.readAt > CATALOG_CACHE_MS) {
+      this.#catalog = { readAt: now, reading: this.#readCatalog() };
+    }
+    return this.#catalog.reading;
+  }
+
+  forgetCatalog(): void {
+    this.#catalog = undefined;
+  }
+
+  /** Restate's own health check passes long before invocations work, so this makes one. */
+  async checkReady(): Promise<void> {
+    this.checkOpen();
+    await this.#readCatalog(READY_WITHIN_MS);
+  }
+
+  checkOpen(): void {
+    if (!this.isOpen) throw new Refusal("unavailable", "Stepwell is starting or stopping");
+  }
+
+  async #readCatalog(timeoutMs?: number): Promise<Catalog> {
+    const catalog = await this.restate.call("Catalog", CATALOG_KEY, "read", null, { timeoutMs }).catch((error) => {
+      throw error instanceof RestateError ? new UnavailableError(error.message) : error;
+    });
+    if (!catalog) throw new Refusal("unavailable", "no configuration has been applied yet");
+    return catalog;
+  }
+}

@@ -1,0 +1,90 @@
+/** What has happened in a run. An event's number is its page times `HISTORY_PAGE_ENTRIES`, plus its place there from 1. */
+import type { Principal } from "../protocol/principals.ts";
+import {
+  HISTORY_PAGE_ENTRIES,
+  type HistoryEntry,
+  hasEnded,
+  isSettled,
+  type RunView,
+  type StepView,
+} from "../protocol/runs.ts";
+import type { JsonObject } from "../values/json.ts";
+import { cursorAt, type Paging, positionOf } from "./cursors.ts";
+import type { Deployment } from "./deployment.ts";
+import { presentStep, presentVote } from "./presenting.ts";
+import { type InstanceRecord, timeOf } from "./records.ts";
+import { findRun, follow } from "./runs.ts";
+
+export type EventRecord = JsonObject & { seq: number; type: HistoryEntry["type"]; at: string };
+
+type Numbered = { seq: number; entry: HistoryEntry };
+
+const pageAfter = (seq: number): number => Math.floor(seq / HISTORY_PAGE_ENTRIES);
+
+/** The entries of one page that come after `after`; null if there is no such page yet. */
+async function readPage({ restate }: Deployment, id: string, page: number, after: number): Promise<Numbered[] | null> {
+  const entries = await restate.call("Run", id, "history", { page });
+  const numbered = entries?.map((entry, index) => ({ seq: page * HISTORY_PAGE_ENTRIES + index + 1, entry }));
+  return numbered?.filter(({ seq }) => seq > after) ?? null;
+}
+
+async function presentEvent(deployment: Deployment, run: RunView, { seq, entry }: Numbered): Promise<EventRecord> {
+  const head = { seq, type: entry.type, at: timeOf(entry.at) };
+  if (entry.type === "step")
+    return { ...head, step: entry.step.id, ...(await presentStep(deployment, run, entry.step)) };
+  if (entry.type === "gate.decided") return { ...entry, ...head, votes: entry.votes.map(presentVote) };
+  return { ...entry, ...head };
+}
+
+/** The history and then live events, until the run ends or `signal` aborts. Null marks a quiet spell. */
+export async function watchRun(
+  deployment: Deployment,
+  principal: Principal,
+  id: string,
+  { after = 0, signal }: { after?: number; signal?: AbortSignal } = {},
+): Promise<AsyncGenerator<EventRecord | null>> {
+  const first = await findRun(deployment, principal, id);
+
+  async function* events(): AsyncGenerator<EventRecord | null> {
+    let run: RunView | null = first;
+    for (let page = pageAfter(after); run && !signal?.aborted; ) {
+      const entries = await readPage(deployment, id, page, after);
+      if (entries) {
+        page++;
+        for (const numbered of entries) yield await presentEvent(deployment, run, numbered);
+      } else if (hasEnded(run.status)) return;
+      else {
+        yield null;
+        run = await follow(deployment, id, page, { signal });
+      }
+    }
+  }
+  return events();
+}
+
+/** The steps of bodies: those that have ended, in that order, and on the last page those under way. */
+export async function listInstances(
+  deployment: Deployment,
+  principal: Principal,
+  id: string,
+  { limit, cursor }: Paging,
+): Promise<{ steps: InstanceRecord[]; next: string | null }> {
+  const run = await findRun(deployment, principal, id);
+  const [after = 0] = positionOf(cursor) ?? [];
+  const topLevel = new Set(run.steps.map((step) => step.id));
+  const present = (views: StepView[]): Promise<InstanceRecord[]> =>
+    Promise.all(views.map(async (step) => ({ id: step.id, ...(await presentStep(deployment, run, step)) })));
+
+  const ended: StepView[] = [];
+  for (let page = pageAfter(after); ; page++) {
+    const entries = await readPage(deployment, id, page, after);
+    if (!entries) break;
+    for (const { seq, entry } of entries) {
+      if (entry.type !== "step" || !isSettled(entry.step.status) || topLevel.has(entry.step.id)) continue;
+      if (ended.length === limit) return { steps: await present(ended), next: cursorAt([seq - 1, ""]) };
+      ended.push(entry.step);
+    }
+  }
+  const open = await deployment.restate.call("Run", id, "openInstances", null);
+  return { steps: await present([...ended, ...open]), next: null };
+}

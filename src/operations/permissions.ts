@@ -1,0 +1,46 @@
+/** Who may do what. Every interface goes through the operations, and they all ask here. */
+import type { Definition, Step } from "../language/definition.ts";
+import type { Gate } from "../protocol/gates.ts";
+import { admits, type Principal } from "../protocol/principals.ts";
+import type { RunSummary } from "../protocol/runs.ts";
+import { Refusal } from "./refusal.ts";
+
+export const isOperator = ({ role }: Principal): boolean => role === "operator";
+
+export function requireOperator(principal: Principal, action: string): void {
+  if (!isOperator(principal)) throw new Refusal("forbidden", `only an operator may ${action}`);
+}
+
+export function requireGrant(principal: Principal, grant: string): void {
+  if (!isOperator(principal) && !principal.grants.includes(grant))
+    throw new Refusal("forbidden", `this needs the grant ${grant}`);
+}
+
+export const maySeeWorkflow = (principal: Principal, { access }: Definition): boolean =>
+  isOperator(principal) || admits(access ?? {}, principal);
+
+export const mayFire = (principal: Principal, { kind }: Step): boolean =>
+  isOperator(principal) || kind.name === "manual" || kind.name === "a2a";
+
+export const maySeeRun = (principal: Principal, run: RunSummary): boolean =>
+  isOperator(principal) || run.principal === principal.id;
+
+const isAddressed = (principal: Principal, { to }: Gate): boolean =>
+  principal.role !== "agent" && to !== null && admits(to, principal);
+
+export const maySeeGate = (principal: Principal, gate: Gate): boolean =>
+  isOperator(principal) || gate.initiator === principal.id || isAddressed(principal, gate);
+
+/** Why someone who sees a gate may not answer it. */
+export function barToAnswering(principal: Principal, gate: Gate): string | undefined {
+  if (principal.role === "agent") return "an agent never answers a gate";
+  if (!gate.allowInitiator && gate.initiator === principal.id)
+    return "whoever started the run may not answer this gate (allow_initiator: false)";
+  const mayOverride = gate.kind === "human" && isOperator(principal);
+  return gate.to && !isAddressed(principal, gate) && !mayOverride
+    ? "this gate is addressed to someone else"
+    : undefined;
+}
+
+export const isOverride = (principal: Principal, gate: Gate): boolean =>
+  gate.to !== null && !isAddressed(principal, gate);

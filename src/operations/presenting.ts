@@ -1,0 +1,49 @@
+/** Turns what Restate holds into the API's records. */
+import type { Vote } from "../protocol/gates.ts";
+import type { RunSummary, RunView, StepView } from "../protocol/runs.ts";
+import type { Stored } from "../protocol/stored.ts";
+import type { Json } from "../values/json.ts";
+import type { Deployment } from "./deployment.ts";
+import { type RunRecord, type RunSummaryRecord, type StepRecord, timeOf, type VoteRecord } from "./records.ts";
+
+type Holder = Pick<RunView, "id" | "inlineMaxBytes">;
+
+async function presentValue({ store }: Deployment, run: Holder, stored: Stored | undefined): Promise<Json> {
+  if (!stored) return null;
+  if ("value" in stored) return stored.value;
+  if (stored.size > run.inlineMaxBytes) return { $artifact: `${run.id}.${stored.page}`, size: stored.size };
+  return JSON.parse((await store.page(run.id, stored.page)) || "null");
+}
+
+export const presentStep = async (deployment: Deployment, run: Holder, step: StepView): Promise<StepRecord> => ({
+  kind: step.kind,
+  status: step.status,
+  output: await presentValue(deployment, run, step.output),
+  error: step.error ?? null,
+  attempt: step.attempt,
+  started_at: timeOf(step.startedAt),
+  finished_at: timeOf(step.finishedAt),
+});
+
+export function presentSummary(run: RunSummary): RunSummaryRecord {
+  const { id, workflow, hash, status, error, cause, key, principal } = run;
+  const times = { created_at: timeOf(run.createdAt), finished_at: timeOf(run.finishedAt) };
+  return { id, workflow, hash, status, error, cause, key, principal, parent: null, ...times, tokens: 0 };
+}
+
+export async function presentRun(deployment: Deployment, run: RunView): Promise<RunRecord> {
+  const [inputs, output, steps] = await Promise.all([
+    presentValue(deployment, { id: run.id, inlineMaxBytes: Number.POSITIVE_INFINITY }, run.inputs),
+    presentValue(deployment, run, run.output),
+    Promise.all(run.steps.map(async (step) => [step.id, await presentStep(deployment, run, step)])),
+  ]);
+  return { ...presentSummary(run), inputs, output, steps: Object.fromEntries(steps) };
+}
+
+export const presentVote = (vote: Vote): VoteRecord => ({
+  by: vote.by,
+  at: timeOf(vote.at),
+  decision: vote.type,
+  comment: vote.type === "answer" ? null : vote.comment,
+  override: vote.type === "answer" && vote.override,
+});

@@ -1,0 +1,112 @@
+/** What the API shows. These shapes are a promise to programs: fields may be added, and never changed. */
+import { z } from "zod";
+import { RUN_STATUSES, STEP_STATUSES } from "../protocol/runs.ts";
+import { json } from "../values/shapes.ts";
+
+const time = z.iso.datetime();
+const output = json.describe("The value, or {$artifact, size} if it is larger than limits.inline_max_bytes");
+
+export const timeOf = <At extends number | null | undefined>(at: At) =>
+  (at === null || at === undefined ? null : new Date(at).toISOString()) as At extends number ? string : null;
+
+export const stepRecord = z
+  .object({
+    kind: z.string(),
+    status: z.enum(STEP_STATUSES),
+    output,
+    error: z.string().nullable(),
+    attempt: z.int(),
+    started_at: time.nullable(),
+    finished_at: time.nullable(),
+  })
+  .meta({ id: "Step" });
+
+export const instanceRecord = stepRecord.extend({ id: z.string() }).meta({ id: "StepInstance" });
+
+export const runSummaryRecord = z
+  .object({
+    id: z.string(),
+    workflow: z.string(),
+    hash: z.string(),
+    status: z.enum(RUN_STATUSES),
+    error: z.string().nullable(),
+    cause: z.string().nullable().describe("What ended a failed run, if it was not a step: deadline or limit"),
+    key: z.string().nullable(),
+    principal: z.string().nullable(),
+    parent: z.string().nullable(),
+    created_at: time,
+    finished_at: time.nullable(),
+    tokens: z.int(),
+  })
+  .meta({ id: "RunSummary" });
+
+export const runRecord = runSummaryRecord
+  .extend({ inputs: json, output, steps: z.record(z.string(), stepRecord) })
+  .meta({ id: "Run" });
+
+export const voteRecord = z
+  .object({
+    by: z.string(),
+    at: time,
+    decision: z.enum(["approve", "deny", "answer"]),
+    comment: z.string().nullable(),
+    override: z.boolean(),
+  })
+  .meta({ id: "Vote" });
+
+export const gateRecord = z
+  .object({
+    id: z.string(),
+    run: z.string(),
+    workflow: z.string(),
+    step: z.string(),
+    kind: z.enum(["approval", "human"]),
+    question: z.string(),
+    details: json,
+    schema: json,
+    deadline: time.nullable(),
+    opened_at: time,
+    required: z.int(),
+    votes: z.array(voteRecord),
+    may_answer: z.boolean(),
+  })
+  .meta({ id: "Approval" });
+
+export const answerRecord = z.object({
+  id: z.string(),
+  run: z.string(),
+  decided: z.boolean(),
+  votes: z.array(voteRecord),
+});
+
+export const workflowRecord = z
+  .object({
+    name: z.string(),
+    hash: z.string(),
+    armed: z.boolean(),
+    description: z.string().nullable(),
+    source: z.enum(["configuration", "runtime"]),
+    starts: z.array(z.object({ id: z.string(), kind: z.string() })),
+    input_schema: json,
+    output_schema: json,
+  })
+  .meta({ id: "Workflow" });
+
+export const diagnosticRecord = z
+  .object({
+    severity: z.enum(["error", "warning"]),
+    file: z.string(),
+    line: z.int(),
+    column: z.int(),
+    message: z.string(),
+  })
+  .meta({ id: "Diagnostic" });
+
+export type StepRecord = z.output<typeof stepRecord>;
+export type InstanceRecord = z.output<typeof instanceRecord>;
+export type RunSummaryRecord = z.output<typeof runSummaryRecord>;
+export type RunRecord = z.output<typeof runRecord>;
+export type VoteRecord = z.output<typeof voteRecord>;
+export type GateRecord = z.output<typeof gateRecord>;
+export type AnswerRecord = z.output<typeof answerRecord>;
+export type WorkflowRecord = z.output<typeof workflowRecord>;

@@ -1,0 +1,19 @@
+import type { Diagnostic } from "../language/source.ts";
+import { UnavailableError } from "../restate/client.ts";
+
+export type Reason =
+  "malformed" | "unauthenticated" | "forbidden" | "missing" | "conflict" | "unfit" | "full" | "unavailable";
+
+/** Why an operation was not done. Each interface puts it in its own terms. */
+export class Refusal extends Error {
+  constructor(
+    readonly reason: Reason,
+    message: string,
+    readonly errors?: Diagnostic[],
+  ) {
+    super(message);
+  }
+}
+
+/** Restate or the services did not answer, so the operation may or may not have been done. */
+export const isOutage = (error: unknown): boolean => error instanceof UnavailableError;

@@ -1,0 +1,109 @@
+import type { Principal } from "../protocol/principals.ts";
+import { hasEnded, type RunSummary, type RunView } from "../protocol/runs.ts";
+import { type RunFilter, selectRuns } from "../restate/listings.ts";
+import { shorten } from "../values/text.ts";
+import { cursorAt, type Paging, positionOf } from "./cursors.ts";
+import type { Deployment } from "./deployment.ts";
+import { isOperator, maySeeRun, requireGrant } from "./permissions.ts";
+import { presentRun, presentSummary } from "./presenting.ts";
+import type { RunRecord, RunSummaryRecord } from "./records.ts";
+import { Refusal } from "./refusal.ts";
+
+/** One `follow` invocation lasts no longer, so a client that has gone leaves little behind. */
+const MAX_FOLLOW_MS = 30_000;
+const CANCEL_WAIT_MS = 2000;
+
+/** How long to wait for a run's end. The signal cuts the wait short. */
+export type Patience = { waitMs?: number; signal?: AbortSignal };
+
+export const isRunId = (id: string): boolean => /^\w{1,64}$/.test(id);
+
+/** Someone else's run is missing, as an unknown one is. */
+function visible<Run extends RunSummary>(principal: Principal, id: string, run: Run | null): Run {
+  if (!run || !maySeeRun(principal, run)) throw new Refusal("missing", `there is no run "${shorten(id, 70)}"`);
+  return run;
+}
+
+export const findRun = async ({ restate }: Deployment, principal: Principal, id: string): Promise<RunView> =>
+  visible(principal, id, isRunId(id) ? await restate.call("Run", id, "view", null) : null);
+
+export const findSummary = async ({ restate }: Deployment, principal: Principal, id: string): Promise<RunSummary> =>
+  visible(principal, id, isRunId(id) ? await restate.call("Run", id, "summary", null) : null);
+
+/** The run once it has ended or has more than `pages` of history, or after a while. Null if it is gone or `signal` aborts. */
+export async function follow(
+  { restate }: Deployment,
+  id: string,
+  pages: number | null,
+  { waitMs = MAX_FOLLOW_MS, signal }: Patience,
+): Promise<RunView | null> {
+  const forMs = Math.min(waitMs, MAX_FOLLOW_MS);
+  try {
+    return await restate.call("Run", id, "follow", { pages, forMs }, { signal, timeoutMs: forMs + MAX_FOLLOW_MS });
+  } catch (error) {
+    if (signal?.aborted) return null;
+    throw error;
+  }
+}
+
+export async function awaitEnd(
+  deployment: Deployment,
+  known: RunView,
+  { waitMs = 0, signal }: Patience,
+): Promise<RunView> {
+  let run = known;
+  for (const until = Date.now() + waitMs; !hasEnded(run.status) && Date.now() < until; ) {
+    // The run is durable, so its caller is told of it even if Restate goes away meanwhile.
+    const later = await follow(deployment, run.id, null, { waitMs: Math.max(1, until - Date.now()), signal }).catch(
+      () => null,
+    );
+    if (!later) break;
+    run = later;
+  }
+  return run;
+}
+
+export const getRun = async (
+  deployment: Deployment,
+  principal: Principal,
+  id: string,
+  patience: Patience = {},
+): Promise<RunRecord> =>
+  presentRun(deployment, await awaitEnd(deployment, await findRun(deployment, principal, id), patience));
+
+export async function listRuns(
+  { restate }: Deployment,
+  principal: Principal,
+  { limit, cursor, ...filter }: Omit<RunFilter, "principal"> & Paging,
+): Promise<{ runs: RunSummaryRecord[]; next: string | null }> {
+  const own = { principal: isOperator(principal) ? undefined : principal.id };
+  const found = await selectRuns(restate, { ...filter, ...own }, limit + 1, positionOf(cursor));
+  const last = found.length > limit && found[limit - 1];
+  return { runs: found.slice(0, limit).map(presentSummary), next: last ? cursorAt([last.createdAt, last.id]) : null };
+}
+
+/** The cancellation is durable when this returns. The run that it gives may not have taken it yet. */
+export async function cancelRun(
+  deployment: Deployment,
+  principal: Principal,
+  id: string,
+  reason: string | null = null,
+): Promise<RunRecord> {
+  const before = await findRun(deployment, principal, id);
+  if (principal.role === "agent") requireGrant(principal, "workflow.cancel");
+  if (!hasEnded(before.status))
+    await deployment.restate.send("Run", id, "event", { type: "cancel", by: principal.id, reason });
+  const run = await awaitEnd(deployment, before, { waitMs: CANCEL_WAIT_MS });
+  if (hasEnded(run.status) && run.status !== "cancelled")
+    throw new Refusal("conflict", `the run has already ended as ${run.status}`);
+  return presentRun(deployment, run);
+}
+
+/** The JSON text of an output that a run's record shows as `{$artifact}`. */
+export async function getArtifact(deployment: Deployment, principal: Principal, id: string): Promise<string> {
+  const [, runId, page] = /^(\w{1,64})\.([0-9a-f]{32})$/.exec(id) ?? [];
+  const run = runId && (await deployment.restate.call("Run", runId, "summary", null));
+  const text = run && page && maySeeRun(principal, run) && (await deployment.store.page(run.id, page));
+  if (!text) throw new Refusal("missing", `there is no artifact "${shorten(id, 100)}"`);
+  return text;
+}

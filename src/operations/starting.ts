@@ -1,0 +1,76 @@
+import { monotonicFactory } from "ulid";
+import type { Definition, Step } from "../language/definition.ts";
+import { BadInputsError, prepareStart } from "../language/starts.ts";
+import type { Principal } from "../protocol/principals.ts";
+import type { RunView } from "../protocol/runs.ts";
+import type { Json } from "../values/json.ts";
+import { didYouMean, sha256, shorten } from "../values/text.ts";
+import type { Deployment } from "./deployment.ts";
+import { mayFire } from "./permissions.ts";
+import { presentRun } from "./presenting.ts";
+import type { RunRecord } from "./records.ts";
+import { Refusal } from "./refusal.ts";
+import { awaitEnd, type Patience } from "./runs.ts";
+import { findWorkflow } from "./workflows.ts";
+
+const newRunId = monotonicFactory();
+
+export interface StartOrder extends Patience {
+  workflow: string;
+  inputs?: Json;
+  start?: string;
+  /** With the same principal and workflow, the same key names the same run for as long as it is kept. */
+  idempotencyKey?: string;
+}
+
+function chooseStart(principal: Principal, { name, starts }: Definition, named: string | undefined): Step {
+  const usual = (): Step | undefined =>
+    ["manual", "once", "a2a"].flatMap((kind) => starts.filter((start) => start.kind.name === kind))[0] ?? starts[0];
+  const start = named === undefined ? usual() : starts.find(({ id }) => id === named);
+  if (!start) {
+    const hint = didYouMean(
+      named ?? "",
+      starts.map(({ id }) => id),
+    );
+    throw new Refusal("unfit", `workflow "${name}" has no start "${shorten(named ?? "", 70)}"${hint}`);
+  }
+  if (!mayFire(principal, start))
+    throw new Refusal("forbidden", `only an operator may fire a ${start.kind.name} start`);
+  return start;
+}
+
+async function create(deployment: Deployment, principal: Principal, order: StartOrder, id: string): Promise<RunView> {
+  const { definition } = await findWorkflow(deployment, principal, order.workflow);
+  const { settings } = await deployment.catalog();
+  const start = chooseStart(principal, definition, order.start);
+  const now = Date.now();
+  const payload: Json =
+    start.kind.name === "once" ? { fired_at: new Date(now).toISOString() } : { requested_by: principal.id };
+  const firing = { start, payload, given: order.inputs, instance: settings.instance, now };
+  const prepared = await prepareStart(definition, firing).catch((error) => {
+    throw error instanceof BadInputsError ? new Refusal("unfit", error.message) : error;
+  });
+  const request = {
+    id,
+    hash: definition.hash,
+    start: start.id,
+    payload,
+    ...prepared,
+    principal: principal.id,
+    settings,
+  };
+  return deployment.restate.call("Run", id, "start", { ...request, eager: Boolean(order.waitMs) });
+}
+
+/** Returns once the run is durable, or with `waitMs`, once it has ended or that time has passed. */
+export async function startRun(deployment: Deployment, principal: Principal, order: StartOrder): Promise<RunRecord> {
+  const { workflow, idempotencyKey, waitMs = 0, signal } = order;
+  const until = Date.now() + waitMs;
+  const id =
+    idempotencyKey === undefined
+      ? newRunId()
+      : sha256(JSON.stringify([principal.id, workflow, idempotencyKey])).slice(0, 32);
+  const earlier = idempotencyKey === undefined ? null : await deployment.restate.call("Run", id, "view", null);
+  const run = earlier ?? (await create(deployment, principal, order, id));
+  return presentRun(deployment, await awaitEnd(deployment, run, { waitMs: until - Date.now(), signal }));
+}
