@@ -1,0 +1,13 @@
+import { availableParallelism } from "node:os";
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    // Tests on a real server mostly wait, so a small machine can run more files than it has cores.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
+    expect: { poll: { timeout: 20_000, interval: 25 } },
+  },
+});
