@@ -29,8 +29,9 @@ function limitsOf(
   written: number | undefined,
   now: number,
 ): Pick<Flight, "timeoutMs" | "retryUntil"> {
-  const timeoutMs = written ?? step.timeoutMs;
-  const shared = step.retry?.sharesTimeout && (written !== undefined || step.timeoutMs !== step.kind.defaultTimeoutMs);
+  const chosenMs = written ?? step.timeoutMs;
+  const timeoutMs = chosenMs ?? step.kind.defaultTimeoutMs;
+  const shared = step.retry?.sharesTimeout && chosenMs !== undefined;
   const totalMs = shared ? timeoutMs : step.retry?.maxDurationMs;
   const retryUntil = totalMs === undefined ? undefined : (state.startedAt ?? now) + totalMs;
   return { timeoutMs: shared && retryUntil ? Math.max(1, retryUntil - now) : timeoutMs, retryUntil };

@@ -10,7 +10,7 @@ import { endBody } from "./bodies.ts";
 import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
 import { seededRandom } from "./names.ts";
 import type { Place, Scope } from "./place.ts";
-import { enqueue, hasFailed, isBusy, review, route } from "./scheduler.ts";
+import { enqueue, hasFailed, isBusy, isLive, review, route } from "./scheduler.ts";
 import { setTimer } from "./timers.ts";
 
 type ActionOf<Type> = Extract<Action, { type: Type }>;
@@ -25,12 +25,22 @@ function storeOutput({ data }: Machine, { step }: Place, output: Json): Stored {
 const failScope = async (machine: Machine, scope: Scope, error: string): Promise<void> =>
   scope.owner ? endBody(machine, scope, error) : machine.end("failed", error);
 
-/** A body ends when nothing in it is ready or in flight. The top level should have reached a `finish` by then. */
+function firstFailure(scope: Scope): string | undefined {
+  const failed = scope.graph.steps.map((step) => scope.at(step)).filter(({ state }) => hasFailed(state));
+  const [first] = failed.sort((a, b) => (a.state.finishedAt ?? 0) - (b.state.finishedAt ?? 0));
+  return first && failureOf(first);
+}
+
+/**
+ * A body ends when nothing in it is ready or in flight, and has recovered from a failure only if it reached a sink.
+ * The top level should have reached a `finish` by then.
+ */
 export async function closeIfIdle(machine: Machine, scope: Scope): Promise<void> {
   if (machine.hasEnded || scope.state.steps.some(isBusy)) return;
-  if (scope.owner) return endBody(machine, scope);
-  const failed = scope.graph.steps.find((step) => hasFailed(scope.stateOf(step)));
-  if (failed) machine.end("failed", failureOf(scope.at(failed)));
+  if (scope.owner && scope.graph.sinks.some((sink) => isLive(scope.stateOf(sink)))) return endBody(machine, scope);
+  const failure = firstFailure(scope);
+  if (scope.owner) return endBody(machine, scope, failure);
+  if (failure) machine.end("failed", failure);
   else machine.end("stalled", "nothing is left to run, and no finish step was reached");
 }
 

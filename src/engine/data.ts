@@ -5,6 +5,7 @@
 import type { PageReader, Stored } from "../protocol/stored.ts";
 import { checkDepth, type Json } from "../values/json.ts";
 import { inMib } from "../values/limits.ts";
+import { bounded } from "../values/size.ts";
 import { sha256 } from "../values/text.ts";
 
 const MAX_INLINE_BYTES = 2048;
@@ -36,7 +37,7 @@ export class Data {
 
   /** Values are always parsed again from their text, so they are the same before and after a save. */
   store(value: Json, maxBytes: number): Stored {
-    checkDepth(value);
+    checkDepth(bounded(value, maxBytes));
     const text = JSON.stringify(value);
     const size = Buffer.byteLength(text);
     if (size > maxBytes) throw new Error(`the value has ${size} bytes, over the limit of ${inMib(maxBytes)}`);

@@ -2,6 +2,7 @@
 import { type CelList, type CelMap, type CelValue, isCelList, isCelMap, isCelType, isCelUint } from "@bufbuild/cel";
 import { toJson } from "@bufbuild/protobuf";
 import { fromBigInt, type Json, type JsonObject } from "../values/json.ts";
+import type { Meter } from "./expression.ts";
 import { settle } from "./lazy.ts";
 
 // The library knows its own lists and maps by these registered symbols.
@@ -97,19 +98,20 @@ class JsonMap {
   }
 }
 
-export function fromCel(value: CelValue, count: () => void): Json {
-  count();
+export function fromCel(value: CelValue, meter: Meter): Json {
+  meter.spend(1 / 16);
   if (typeof value === "bigint") return fromBigInt(value);
   if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${value} is not a JSON number`);
   if (typeof value !== "object" || value === null) return value;
   if (value instanceof JsonList || value instanceof JsonMap) return settle(value.json);
+  meter.spend(1);
   if (isCelUint(value)) return fromBigInt(value.value);
-  if (isCelList(value)) return Array.from(value, (element) => fromCel(element, count));
-  if (isCelMap(value)) return fromCelMap(value, count);
+  if (isCelList(value)) return Array.from(value, (element) => fromCel(element, meter));
+  if (isCelMap(value)) return fromCelMap(value, meter);
   if (isCelType(value)) return value.name;
   if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
   return toJson(value.desc, value.message) as Json;
 }
 
-const fromCelMap = (map: CelMap, count: () => void): JsonObject =>
-  Object.fromEntries(Array.from(map, ([key, value]) => [String(fromCel(key, count)), fromCel(value, count)]));
+const fromCelMap = (map: CelMap, meter: Meter): JsonObject =>
+  Object.fromEntries(Array.from(map, ([key, value]) => [String(fromCel(key, meter)), fromCel(value, meter)]));

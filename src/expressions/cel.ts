@@ -13,13 +13,15 @@ import {
 } from "@bufbuild/cel";
 import { strings } from "@bufbuild/cel/ext";
 import type { Json } from "../values/json.ts";
+import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
+import { bounded } from "../values/size.ts";
 import { didYouMean, messageOf, shorten } from "../values/text.ts";
 import { fromCel, joinLists, toCel } from "./cel-values.ts";
 import { type Environment, Expression, Meter } from "./expression.ts";
 
 type Node = ReturnType<typeof parse>["expr"];
 
-const { BOOL, DOUBLE, DYN, INT, STRING } = CelScalar;
+const { BOOL, BYTES, DOUBLE, DYN, INT, STRING } = CelScalar;
 const LIST = listType(DYN);
 const MAP = mapType(DYN, DYN);
 
@@ -35,6 +37,29 @@ const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
 
 const hasKey = (map: CelValue, key: CelValue): boolean => isCelMap(map) && map.get(key as string) !== undefined;
 
+function checkJoined({ length: left }: { length: number }, { length: right }: { length: number }): void {
+  if (left + right > MAX_VALUE_BYTES) throw new Error(`the joined text is over the limit of ${inMib(MAX_VALUE_BYTES)}`);
+}
+
+function spendOnText(value: CelValue): void {
+  if (typeof value === "string" || value instanceof Uint8Array) meter.spend(value.length / 64);
+}
+
+/** Comparing two values may visit every part of them. */
+function spendOnParts(value: CelValue): void {
+  meter.spend(1 / 4);
+  if (isCelList(value)) for (const element of value) spendOnParts(element);
+  else if (isCelMap(value)) for (const [, child] of value) spendOnParts(child);
+  else meter.spendOn(value);
+}
+
+/** A function that charges for its operand, and hands it on. */
+const toll = (name: string, spend: (value: CelValue) => void): ReturnType<typeof celFunc> =>
+  celFunc(name, [DYN], DYN, (value) => {
+    spend(value);
+    return value;
+  });
+
 const environment = celEnv({
   funcs: [
     ...strings,
@@ -45,8 +70,17 @@ const environment = celEnv({
     // The library's own nests one list in the next, and overflows the stack on a few thousand elements.
     celFunc("_+_", [LIST, LIST], LIST, (left, right) => {
       const [joined, copied] = joinLists(left, right);
-      meter.spend(copied / 16);
+      meter.spend(copied / 8);
       return joined;
+    }),
+    celFunc("_+_", [STRING, STRING], STRING, (left, right) => {
+      checkJoined(left, right);
+      return left + right;
+    }),
+    celFunc("_+_", [BYTES, BYTES], BYTES, (left, right) => {
+      checkJoined(left, right);
+      meter.spend((left.length + right.length) / 256);
+      return Buffer.concat([left, right]);
     }),
     // The library's `has` and `in` take a null value for a missing key.
     celFunc("@has", [DYN, STRING], BOOL, hasKey),
@@ -55,11 +89,12 @@ const environment = celEnv({
       meter.spend(Number(operations));
       return proceed;
     }),
-    celFunc("@scan", [DYN], DYN, (value) => {
-      if (isCelList(value) || isCelMap(value)) meter.spend(value.size / 8);
-      else meter.spendOn(value);
-      return value;
-    }),
+    toll("@scan", (value) =>
+      isCelList(value) || isCelMap(value) ? meter.spend(value.size / 8) : meter.spendOn(value),
+    ),
+    toll("@search", (value) => isCelList(value) && meter.spend(value.size / 8)),
+    toll("@compare", spendOnParts),
+    toll("@count", spendOnText),
   ],
 });
 
@@ -76,7 +111,6 @@ const CHEAP = new Set([
   "_/_",
   "_%_",
   "_+_",
-  "size",
   "type",
   "@not_strictly_false",
 ]);
@@ -85,7 +119,17 @@ const nodeOf = (exprKind: object): Node => ({ $typeName: "cel.expr.Expr", id: 0n
 const call = (name: string, ...args: Node[]): Node => nodeOf({ case: "callExpr", value: { function: name, args } });
 const constant = (kind: string, value: unknown): Node =>
   nodeOf({ case: "constExpr", value: { constantKind: { case: kind, value } } });
-const scanned = (node: Node): Node => (node.exprKind.case === "constExpr" ? node : call("@scan", node));
+const isConstant = ({ exprKind }: Node): boolean => exprKind.case === "constExpr";
+const charged = (toll: string, node: Node): Node => (isConstant(node) ? node : call(toll, node));
+
+/** What a call's operand is charged for, by its position. */
+function tollOf(name: string, position: number): string {
+  if (name === "size") return "@count";
+  if (name === "@in") return position === 0 ? "@compare" : "@search";
+  return isEquality(name) ? "@compare" : "@scan";
+}
+
+const isEquality = (name: string): boolean => name === "_==_" || name === "_!=_";
 
 /** Rewrites the tree so that loops and scans are counted, and returns its size. */
 function instrument(node: Node | undefined, names: Set<string>): number {
@@ -114,17 +158,19 @@ function instrument(node: Node | undefined, names: Set<string>): number {
     case "callExpr": {
       const { value } = exprKind;
       const size = sum(value.target, ...value.args);
-      if (CHEAP.has(value.function)) return size;
-      value.args = value.args.map(scanned);
+      if (CHEAP.has(value.function) || (isEquality(value.function) && value.args.some(isConstant))) return size;
+      value.args = value.args.map((operand, position) => charged(tollOf(value.function, position), operand));
       // `strings.quote(x)` is a namespace, not a value.
-      if (value.target && value.function !== "quote") value.target = scanned(value.target);
+      if (value.target && value.function !== "quote") value.target = charged(tollOf(value.function, 0), value.target);
       return size;
     }
     case "comprehensionExpr": {
       const { value } = exprKind;
       const size = sum(value.iterRange, value.accuInit, value.result);
-      const pass = sum(value.loopCondition, value.loopStep);
-      value.iterRange &&= scanned(value.iterRange);
+      const inner = new Set<string>();
+      const pass = 1 + instrument(value.loopCondition, inner) + instrument(value.loopStep, inner);
+      for (const name of inner) if (name !== value.iterVar) names.add(name);
+      value.iterRange &&= charged("@scan", value.iterRange);
       value.loopCondition &&= call("@pass", value.loopCondition, constant("int64Value", BigInt(Math.ceil(pass / 8))));
       return size + pass;
     }
@@ -161,7 +207,7 @@ export class CelExpression extends Expression {
     const result = this.#program(bindings);
     // CEL's `||` can swallow the meter's error, so it is asked once more.
     meter.spend(this.#size / 8);
-    if (!isCelError(result)) return fromCel(result, () => meter.spend(1 / 16));
+    if (!isCelError(result)) return bounded(fromCel(result, meter));
     const unknown = [...this.#names].find((name) => !(name in bindings) && !name.startsWith("@"));
     const cause =
       result.message === "unresolved attribute" && unknown

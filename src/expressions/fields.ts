@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { type Json, typeName } from "../values/json.ts";
 import { json } from "../values/shapes.ts";
+import { bounded } from "../values/size.ts";
 import { messageOf } from "../values/text.ts";
 import { CelExpression } from "./cel.ts";
 import { type Environment, Expression } from "./expression.ts";
@@ -21,8 +22,8 @@ class TemplateExpression extends Expression {
     this.roots = this.#template.roots;
   }
 
-  evaluate(environment: Environment): Promise<Json> {
-    return this.#template.render(environment) as Promise<Json>;
+  async evaluate(environment: Environment): Promise<Json> {
+    return bounded((await this.#template.render(environment)) as Json);
   }
 }
 

@@ -1,7 +1,8 @@
 import jsonata from "jsonata";
 import { fingerprint, isObject, type Json, mapValues, TooDeepError } from "../values/json.ts";
-import { MAX_JSON_DEPTH } from "../values/limits.ts";
+import { inMib, MAX_JSON_DEPTH, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { LinearRegExp } from "../values/regex.ts";
+import { bounded } from "../values/size.ts";
 import { messageOf, shorten } from "../values/text.ts";
 import { type Environment, Expression, type Meter } from "./expression.ts";
 import { settle } from "./lazy.ts";
@@ -21,9 +22,11 @@ type Focus = { environment: Frame };
 const RUN = "stepwell run";
 const runOf = (frame: Frame): Environment => frame.base.lookup(RUN) as Environment;
 
-const toMillis = jsonata("$toMillis").evaluate(null) as Promise<{ implementation(...args: unknown[]): number }>;
+const builtIn = (name: string): Promise<{ implementation(...args: unknown[]): Json }> => jsonata(name).evaluate(null);
+const toMillis = builtIn("$toMillis");
+const pad = builtIn("$pad");
 
-/** Replaces each function that reads the host's clock, zone or random numbers, or takes quadratic time. */
+/** Replaces each function that reads the host's clock, zone or random numbers, or whose cost has no bound. */
 function makeRepeatable(expression: jsonata.Expression): void {
   const define = (name: string, signature: string, implementation: (this: Focus, ...args: never[]) => unknown): void =>
     expression.registerFunction(name, implementation as () => unknown, signature);
@@ -39,6 +42,11 @@ function makeRepeatable(expression: jsonata.Expression): void {
   define("toMillis", "<s-s?:n>", async function (timestamp?: string, picture?: string) {
     const zoneless = picture === undefined && /T[\d:.]+$/.test(timestamp ?? "");
     return (await toMillis).implementation.call(this, zoneless ? `${timestamp}Z` : timestamp, picture);
+  });
+  define("pad", "<s-ns?:s>", async function (text?: string, width = 0, filler?: string) {
+    if (Math.abs(width) * (filler?.length || 1) > MAX_VALUE_BYTES)
+      throw new Error(`the padded text is over the limit of ${inMib(MAX_VALUE_BYTES)}`);
+    return (await pad).implementation.call(this, text, width, filler);
   });
   define("distinct", "<x:x>", function (list?: Json) {
     if (!Array.isArray(list)) return list;
@@ -143,7 +151,7 @@ export class JsonataExpression extends Expression {
     try {
       const result = await this.#compiled.evaluate(viewer(meter)(names), { [RUN]: environment });
       if (result === undefined) throw new Error("it has no result");
-      return toJson(result, meter);
+      return bounded(toJson(result, meter));
     } catch (error) {
       throw new Error(`JSONata error in ${this.#shown}: ${messageOf(error)}`);
     }

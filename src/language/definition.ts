@@ -48,6 +48,7 @@ export interface Step extends Links {
   bodies: ReadonlyMap<string, Graph>;
   when?: Expression;
   retry?: RetryPolicy;
+  /** The workflow's default. The step's own is among its fields. */
   timeoutMs?: number;
   onError: "fail" | "continue" | { goto: string };
   onTimeout?: string;

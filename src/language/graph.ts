@@ -11,7 +11,7 @@ import { compileStep, type Draft, type Surroundings } from "./step.ts";
 type Around = Omit<Surroundings, "compileBodies">;
 
 function checkEnds(drafts: Draft[], isBody: boolean, report: Report): void {
-  const finishes = drafts.filter(({ step }) => step?.kind.name === "finish");
+  const finishes = drafts.filter(({ isFinish }) => isFinish);
   const starts = drafts.filter(({ isStart }) => isStart);
   if (isBody) {
     for (const { report } of finishes)

@@ -80,7 +80,9 @@ function walk(nodes: Node[], isBody: boolean): Set<Node> {
     return reached;
   }
   // A step that is already at fault counts as reached, so that one mistake gives one message.
-  const isSound = ({ draft, needs }: Node): boolean => needs.length === draft.needs.length && draft.step !== undefined;
+  const inDoubt = new Set(nodes.flatMap(({ draft }) => draft.inDoubt));
+  const isSound = ({ draft, needs }: Node): boolean =>
+    needs.length === draft.needs.length && draft.step !== undefined && !inDoubt.has(draft.id);
   const orphans = nodes.filter((node) => !node.draft.isStart && !node.needs.length && !node.isTarget && isSound(node));
   for (const { draft } of orphans)
     draft.report.error([], "a non-start step must depend on something (unreachable root)", true);

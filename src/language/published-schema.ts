@@ -26,26 +26,27 @@ export function toJsonSchema(schema: z.ZodType): JsonObject {
   return described as JsonObject;
 }
 
-/** A placeholder may stand for a rendered field, or for any part of one. */
-function orTemplate(schema: Json): Json {
+/** A template may stand for any part of a rendered field, and one of the configuration's vars for any part of another. */
+function orPlaceholder(schema: Json, form: "template" | "config"): Json {
   if (!isObject(schema)) return schema;
+  const widen = (part: Json): Json => orPlaceholder(part, form);
   const { properties, items, anyOf, type } = schema;
   const widened = {
     ...schema,
-    ...(isObject(properties) && { properties: mapValues(properties, orTemplate) }),
-    ...(items && { items: orTemplate(items) }),
-    ...(Array.isArray(anyOf) && { anyOf: anyOf.map(orTemplate) }),
+    ...(isObject(properties) && { properties: mapValues(properties, widen) }),
+    ...(items && { items: widen(items) }),
+    ...(Array.isArray(anyOf) && { anyOf: anyOf.map(widen) }),
   };
   return type === undefined || (type === "string" && !schema.enum && !schema.pattern)
     ? widened
-    : { anyOf: [widened, ref("template")] };
+    : { anyOf: [widened, ref(form)] };
 }
 
 function describeKind(kind: Kind): JsonObject {
   const rendered = renderedShapeOf(kind);
   const schema = toJsonSchema(z.strictObject({ ...literalShapeOf(kind), ...rendered }));
   const properties = mapValues(schema.properties as JsonObject, (field, key) =>
-    key in rendered ? orTemplate(field) : field,
+    orPlaceholder(field, key in rendered ? "template" : "config"),
   );
   if (kind.contains === "body") properties.body = ref("body");
   if (kind.contains === "branches")
@@ -67,9 +68,13 @@ export function workflowJsonSchema(): JsonObject {
     $schema: DRAFT,
     title: "Stepwell workflow",
     ...document,
-    properties: { ...(document.properties as JsonObject), steps: { ...steps, maxProperties: MAX_TOP_LEVEL_STEPS } },
+    properties: {
+      ...mapValues(document.properties as JsonObject, (field) => orPlaceholder(field, "config")),
+      steps: { ...steps, maxProperties: MAX_TOP_LEVEL_STEPS },
+    },
     $defs: {
       template: { type: "string", pattern: "\\{\\{|\\$\\{|^\\s*CEL:" },
+      config: { type: "string", pattern: "\\{\\{\\s*(config\\.|/config/)" },
       body: { type: "object", properties: { steps }, required: ["steps"], additionalProperties: false },
       step: {
         type: "object",

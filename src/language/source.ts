@@ -1,8 +1,19 @@
 /** The text of a YAML or JSON file, and where in it each value stands. */
-import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, type Node, visit, type YAMLError } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  type Pair,
+  visit,
+  type YAMLError,
+} from "yaml";
 import type { Json, Path } from "../values/json.ts";
-import { inMib, MAX_DOCUMENT_BYTES } from "../values/limits.ts";
-import { messageOf } from "../values/text.ts";
+import { inMib, MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH } from "../values/limits.ts";
+import { messageOf, withoutBom } from "../values/text.ts";
 import { parseYaml, yamlToJson } from "../values/yaml.ts";
 import type { Problem } from "./report.ts";
 
@@ -20,6 +31,8 @@ export const formatDiagnostic = ({ file, line, column, severity, message }: Diag
 export const hasErrors = (diagnostics: Diagnostic[]): boolean =>
   diagnostics.some(({ severity }) => severity === "error");
 
+const TOO_DEEP = `the document is nested deeper than the limit of ${MAX_JSON_DEPTH} levels`;
+
 const keyOf = (key: unknown): string => String(isScalar(key) ? (key.value ?? "") : key);
 
 export class Source {
@@ -31,18 +44,19 @@ export class Source {
 
   constructor(
     readonly file: string,
-    text: string,
+    written: string,
   ) {
+    const text = withoutBom(written);
     try {
       if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES)
         throw new Error(`the document is over the limit of ${inMib(MAX_DOCUMENT_BYTES)}`);
       if (text.includes("\0")) throw new Error("the file is not UTF-8 text; save it as UTF-8");
       this.#document = parseYaml(text, this.#lines);
       for (const error of this.#document.errors) this.#fault(error.pos[0], explain(error, text));
-      const unreadable = this.faults.length > 0 || !this.#checkKeys(this.#document);
+      const unreadable = this.faults.length > 0 || !this.#checkNodes(this.#document);
       this.value = unreadable ? undefined : yamlToJson(this.#document, 2 * MAX_DOCUMENT_BYTES);
     } catch (error) {
-      this.#fault(0, error instanceof RangeError ? "the document is nested too deeply" : messageOf(error));
+      this.#fault(0, error instanceof RangeError ? TOO_DEEP : messageOf(error));
     }
   }
 
@@ -66,11 +80,19 @@ export class Source {
     this.faults.push({ ...this.#position(offset), severity: "error", message });
   }
 
-  /** Reports repeated keys, and says whether all keys are plain. */
-  #checkKeys(document: Document.Parsed): boolean {
+  /** Reports repeated keys, and says whether all keys are plain and all aliases have an anchor. */
+  #checkNodes(document: Document.Parsed): boolean {
     let plain = true;
+    const anchors = new Set<string | undefined>();
     visit(document, {
+      Alias: (_, { source, range }) => {
+        if (anchors.has(source)) return;
+        plain = false;
+        this.#fault(range?.[0] ?? 0, `*${source} is an alias, but no anchor &${source} comes before it`);
+      },
+      Value: (_, { anchor }) => void anchors.add(anchor),
       Map: (_, map) => {
+        anchors.add(map.anchor);
         const seen = new Set<string>();
         for (const { key } of map.items) {
           const offset = (key as Node | null)?.range?.[0] ?? map.range?.[0] ?? 0;
@@ -89,13 +111,27 @@ export class Source {
     return plain;
   }
 
+  #resolve(node: unknown): unknown {
+    return isAlias(node) && this.#document ? node.resolve(this.#document) : node;
+  }
+
+  /** A map's own entry, else the one that a merge key brings in. */
+  #pairOf(node: unknown, key: string): Pair | undefined {
+    if (!isMap(node)) return undefined;
+    const own = node.items.findLast((item) => keyOf(item.key) === key);
+    if (own) return own;
+    const merged = node.items.find((item) => isScalar(item.key) && typeof item.key.value === "symbol")?.value;
+    const sources = isSeq(merged) ? merged.items : [merged];
+    return sources.map((source) => this.#pairOf(this.#resolve(source), key)).find(Boolean);
+  }
+
   /** Of the deepest part of the path that the text holds. A map that spans lines is shown at its key. */
   #offsetOf(path: Path, atKey = false): number {
     let node: unknown = this.#document?.contents;
     let offset = (node as Node | null)?.range?.[0] ?? 0;
     for (const [depth, key] of path.entries()) {
-      if (isAlias(node) && this.#document) node = node.resolve(this.#document);
-      const pair = isMap(node) ? node.items.findLast((item) => keyOf(item.key) === String(key)) : undefined;
+      node = this.#resolve(node);
+      const pair = this.#pairOf(node, String(key));
       node = isSeq(node) ? node.items[Number(key)] : pair?.value;
       const showsKey = pair && ((atKey && depth === path.length - 1) || !isScalar(node));
       const range = ((showsKey ? pair.key : node) as Node | undefined)?.range;
@@ -107,6 +143,7 @@ export class Source {
 }
 
 function explain({ code, message, pos }: YAMLError, text: string): string {
+  if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
   if (code === "MULTIPLE_DOCS") return "a file holds one document; remove the second ---";
   const line = text.slice(text.lastIndexOf("\n", pos[0]) + 1, pos[0] + 200).split("\n", 1)[0] ?? "";
   if (/[:-] +CEL: /.test(line)) return 'YAML reads an unquoted CEL: … as a map; put the value in quotes: "CEL: …"';

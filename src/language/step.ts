@@ -59,6 +59,9 @@ export interface Draft {
   id: string;
   step?: Step;
   isStart: boolean;
+  isFinish: boolean;
+  /** The steps whose place in the graph cannot be judged, because a part of this one could not be read. */
+  inDoubt: string[];
   needs: string[];
   routes: (Route & { label: string })[];
   report: Report;
@@ -128,17 +131,24 @@ function routesOf(step: Step): Draft["routes"] {
   return [...routes, { target: step.onError.goto, path: ["on_error"], label: "on_error goto" }];
 }
 
+/** All that could be the id of a routing target. */
+function wordsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value.replace(/^goto:?\s*/, "")];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(wordsIn) : [];
+}
+
 export function compileStep(id: string, index: number, written: unknown, around: Surroundings, outer: Report): Draft {
   const site = around.site + id;
   const report = outer.within([id], `step "${site}"`);
   if (!isObject(written)) {
     report.error([], `it must be a map with a kind, not ${typeName(written)}`);
-    return { id, isStart: false, needs: [], routes: [], report };
+    return { id, isStart: false, isFinish: false, inDoubt: [], needs: [], routes: [], report };
   }
   const kind = findKind(written, report);
   if (!kind) {
     const needs = onEveryStep.depends_on.safeParse(written.depends_on).data ?? [];
-    return { id, isStart: !needs.length, needs, routes: [], report };
+    const isFinish = didYouMean(String(written.kind), ["finish"]) !== "";
+    return { id, isStart: !needs.length, isFinish, inDoubt: wordsIn(written), needs, routes: [], report };
   }
   checkKeys(kind, written, report);
   const literals = parseLiterals(kind, written, report);
@@ -166,7 +176,7 @@ export function compileStep(id: string, index: number, written: unknown, around:
     bodies: around.compileBodies(kind, written, inner, report),
     when: common.when,
     retry: common.retry ?? (calls ? around.callDefaults.retry : undefined),
-    timeoutMs: (calls ? around.callDefaults.timeoutMs : undefined) ?? kind.defaultTimeoutMs,
+    timeoutMs: calls ? around.callDefaults.timeoutMs : undefined,
     onError: common.on_error ?? "fail",
     onTimeout: literals.on_timeout as string | undefined,
     onReplay: common.on_replay ?? "retry",
@@ -176,5 +186,8 @@ export function compileStep(id: string, index: number, written: unknown, around:
     followers: [],
     routedOnly: false,
   };
-  return { id, step, isStart, needs: [...new Set(common.depends_on)], routes: routesOf(step), report };
+  const unread = Object.keys(literals).filter((key) => key in written && literals[key] === undefined);
+  const inDoubt = unread.flatMap((key) => (key === "depends_on" ? id : wordsIn(written[key])));
+  const needs = [...new Set(common.depends_on)];
+  return { id, step, isStart, isFinish: kind.name === "finish", inDoubt, needs, routes: routesOf(step), report };
 }

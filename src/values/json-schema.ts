@@ -38,12 +38,23 @@ function dialect(Class: typeof Ajv): Ajv {
   return ajv;
 }
 
+class InvalidSchemaError extends Error {
+  /** Where the fault is, so that a placeholder which stands there can be left for the run to fill. */
+  readonly path: string[];
+
+  constructor(faults: ErrorObject[]) {
+    super(describe(faults.slice(0, 1), "schema"));
+    const tokens = faults[0]?.instancePath.split("/").slice(1) ?? [];
+    this.path = tokens.map((token) => token.replaceAll("~1", "/").replaceAll("~0", "~"));
+  }
+}
+
 function compile(source: JsonObject | boolean): ValidateFunction {
   if (typeof source === "boolean") return dialect(Ajv2020).compile(source);
   const { $schema, ...schema } = source;
   if (schema.$async) throw new Error("$async is not supported");
   const ajv = dialect(/draft-0[467]/.test(String($schema)) ? Ajv : Ajv2020);
-  if (!ajv.validateSchema(schema)) throw new Error(describe(ajv.errors?.slice(0, 1) ?? [], "schema"));
+  if (!ajv.validateSchema(schema)) throw new InvalidSchemaError(ajv.errors ?? []);
   try {
     return ajv.compile(schema);
   } finally {
@@ -85,7 +96,13 @@ export const jsonSchema = z
       if (!isObject(source) && typeof source !== "boolean") throw new Error("it must be an object");
       return new JsonSchema(source);
     } catch (error) {
-      context.addIssue({ code: "custom", message: `not a valid JSON Schema: ${messageOf(error)}`, input: source });
+      const path = error instanceof InvalidSchemaError ? error.path : [];
+      context.addIssue({
+        code: "custom",
+        path,
+        message: `not a valid JSON Schema: ${messageOf(error)}`,
+        input: source,
+      });
       return z.NEVER;
     }
   });

@@ -14,7 +14,7 @@ export const STUB = "http://stub.test";
 export const EPOCH = Date.UTC(2027, 0, 15, 12);
 
 type Written = string | object;
-const read = (written: Written): JsonObject => (typeof written === "string" ? parse(written) : written);
+const read = (written: Written): JsonObject => (typeof written === "string" ? parse(written) : (written as JsonObject));
 
 /** A document with these steps after a manual `start`, and `top` for its other keys. */
 export const flow = (steps: Written, top: Written = {}): JsonObject => ({

@@ -4,23 +4,22 @@ import { asText, type Json, type JsonObject, tryParseJson } from "../../values/j
 import { inMib, MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { type SecretParts, SecretText } from "../../values/secret-text.ts";
 import { json, notBuilt, oneOrMany, text } from "../../values/shapes.ts";
-import { shorten } from "../../values/text.ts";
+import { shorten, withoutBom } from "../../values/text.ts";
 import { atMostOneOf } from "../fields.ts";
 import { type Action, defineKind, done, fail } from "../kind.ts";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const;
 
-const method = z.preprocess((value) => (typeof value === "string" ? value.toUpperCase() : value), z.enum(METHODS));
+const method = z
+  .preprocess((value) => (typeof value === "string" ? value.toUpperCase() : value), z.enum(METHODS))
+  .meta({ enum: [...METHODS, ...METHODS.map((name) => name.toLowerCase())] });
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, { error: "it is not a valid header name" });
 const secretText = json.transform(
   (value): SecretParts => (value instanceof SecretText ? value.parts : [asText(value)]),
 );
-const headerValue = secretText.refine(
-  (parts) => parts.every((part) => typeof part !== "string" || !/[\r\n\0]/.test(part)),
-  {
-    error: "a header's value cannot hold a line break",
-  },
-);
+const ONE_LINE = { error: "a header's value cannot hold a line break" };
+const isOneLine = (part: SecretParts[number]): boolean => typeof part !== "string" || !/[\r\n\0]/.test(part);
+const headerValue = secretText.refine((parts) => parts.every(isOneLine), ONE_LINE);
 const parameters = z.record(z.string(), json);
 
 const url = z.string().transform((written, context) => {
@@ -47,13 +46,17 @@ const fields = {
     .strictObject({
       secret: secretText,
       header: headerName.default("X-Signature"),
-      prefix: z.string().default("sha256="),
+      prefix: z.string().refine(isOneLine, ONE_LINE).default("sha256="),
     })
     .optional(),
   idempotency: z
     .union([
       z.boolean(),
-      z.strictObject({ header: headerName.optional(), query: z.string().optional(), value: text.optional() }),
+      z.strictObject({
+        header: headerName.optional(),
+        query: z.string().optional(),
+        value: text.refine(isOneLine, ONE_LINE).optional(),
+      }),
     ])
     .optional(),
 };
@@ -114,7 +117,7 @@ export const http = defineKind({
     if (field === "url") return "url";
     return field === "headers" || (field === "sign" && inner === "secret") ? "secrets" : "text";
   },
-  check: (written) => atMostOneOf(written, "json" in written ? "json" : "body", "form"),
+  check: (written) => atMostOneOf(written, "json", "form", "body"),
   begin(fields, { idempotencyKey, now }): Action<Memo> {
     const call = requestOf(fields, idempotencyKey);
     if (Buffer.byteLength(call.body ?? "") > MAX_VALUE_BYTES) {
@@ -125,7 +128,7 @@ export const http = defineKind({
   onReply(reply: Json, { expect, sentAt }: Memo) {
     const { status, headers, body } = reply as HttpReply;
     const ok = expect ? expect.includes(status) : status >= 200 && status < 400;
-    const output = { status, ok, headers, body, json: tryParseJson(body) ?? null };
+    const output = { status, ok, headers, body, json: tryParseJson(withoutBom(body)) ?? null };
     if (ok) return done(output);
     const expected = expect ? ` (expected ${expect.join(" or ")})` : "";
     const excerpt = body.trim() && `: ${shorten(body.trim(), 200)}`;

@@ -4,7 +4,8 @@ import type { Json, JsonObject } from "../../values/json.ts";
 
 type Row = { cells: string[]; line: number };
 
-const SEPARATORS = [",", ";", "\t"];
+/** The first wins a tie: commas are common inside cells, and tabs are not. */
+const SEPARATORS = ["\t", ";", ","];
 const ROWS_SAMPLED = 50;
 
 function readRows(text: string, delimiter: string, to?: number): Row[] {
@@ -33,7 +34,8 @@ const filled = ({ cells }: Row): number => cells.filter((cell) => cell.trim()).l
 function headerIndex(rows: Row[]): number {
   const first = rows.findIndex((row) => filled(row) > 1);
   const header = rows[first];
-  if (first <= 0 || !header) return 0;
+  // A header may leave its first column unnamed, but a title starts at the left.
+  if (first <= 0 || !header || !rows[0]?.cells[0]?.trim()) return 0;
   const below = rows.slice(first + 1, first + ROWS_SAMPLED);
   const namesColumns = header.cells.every((cell) => typeof typed(cell) === "string");
   return namesColumns && below.length && below.every(({ cells }) => cells.length === header.cells.length) ? first : 0;
@@ -46,14 +48,16 @@ function findSeparator(text: string): string {
     try {
       rows = readRows(text, separator, ROWS_SAMPLED);
     } catch {
-      return { separator, agreement: 0, width: 0 };
+      // A broken quote must be reported, not hidden by reading the file as one column.
+      return { separator, agreement: text.includes(separator) ? Number.MIN_VALUE : 0, width: 0 };
     }
     const table = rows.slice(headerIndex(rows));
     const width = table[0]?.cells.length ?? 0;
     const agreeing = table.filter(({ cells }) => cells.length === width).length;
     return { separator, agreement: width > 1 ? agreeing / table.length : 0, width };
   });
-  return scored.sort((a, b) => b.agreement - a.agreement || b.width - a.width)[0]?.separator ?? ",";
+  const [best] = scored.sort((a, b) => b.agreement - a.agreement || b.width - a.width);
+  return best?.agreement ? best.separator : ",";
 }
 
 function typed(cell: string): Json {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Json, parseJson, tryParseJson } from "../../values/json.ts";
-import { messageOf } from "../../values/text.ts";
+import { messageOf, withoutBom } from "../../values/text.ts";
 import { parseYaml, yamlToJson } from "../../values/yaml.ts";
 import { defineKind, done, fail } from "../kind.ts";
 import { parseCsv } from "./csv.ts";
@@ -31,7 +31,7 @@ export const parse = defineKind({
   fields: { text: z.string(), format: z.enum(["auto", "json", "yaml", "csv", "lines"]).default("auto") },
   begin({ text, format }) {
     try {
-      return done(READERS[format](text.replace(/^\uFEFF/, "")));
+      return done(READERS[format](withoutBom(text)));
     } catch (error) {
       return fail(`the text cannot be read as ${format}: ${messageOf(error)}`);
     }

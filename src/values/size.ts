@@ -1,0 +1,28 @@
+import { type Json, TooDeepError } from "./json.ts";
+import { inMib, MAX_GATHERED_BYTES, MAX_JSON_DEPTH } from "./limits.ts";
+
+/** Smaller values are quicker to measure again than to remember. */
+const MIN_REMEMBERED_BYTES = 256;
+const known = new WeakMap<object, number>();
+
+/** At most the length of the value's JSON. A part that occurs many times is walked once. */
+function leastBytes(value: Json, depth: number): number {
+  if (typeof value !== "object" || value === null) return typeof value === "string" ? value.length + 2 : 1;
+  const remembered = known.get(value);
+  if (remembered !== undefined) return remembered;
+  if (depth > MAX_JSON_DEPTH) throw new TooDeepError();
+  let bytes = 1;
+  if (Array.isArray(value)) for (const element of value) bytes += leastBytes(element, depth + 1) + 1;
+  else for (const key of Object.keys(value)) bytes += key.length + leastBytes(value[key] ?? null, depth + 1) + 4;
+  if (bytes >= MIN_REMEMBERED_BYTES) known.set(value, bytes);
+  return bytes;
+}
+
+/**
+ * An expression can repeat a value by reference at almost no cost, as `list.map(x, list)` does. Writing such a
+ * result out would take minutes and gigabytes, so it is measured first.
+ */
+export function bounded<Value extends Json>(value: Value, maxBytes = MAX_GATHERED_BYTES): Value {
+  if (leastBytes(value, 1) > maxBytes) throw new Error(`the value is over the limit of ${inMib(maxBytes)}`);
+  return value;
+}
