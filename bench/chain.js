@@ -1,0 +1,57 @@
+/** Ten dependent HTTP calls, through Stepwell's gateway and through a hand-written Restate service. */
+import assert from "node:assert/strict";
+import { inLine, load, median } from "./support/measure.js";
+import { startFloor, startRemote, startStepwell } from "./support/processes.js";
+
+const CALLS = 10;
+const ROUNDS = 3;
+
+const remote = await startRemote();
+const answerOf = (step) => (step ? `{{ steps.s${step}.output.json.n }}` : 0);
+const call = (_, index) => ({
+  kind: "http",
+  method: "POST",
+  url: remote.url,
+  allow_private: true,
+  json: { n: answerOf(index) },
+});
+const workflow = inLine("chain", Array.from({ length: CALLS }, call), answerOf(CALLS));
+
+const contenders = {
+  async floor() {
+    const { api, stop } = await startFloor(remote);
+    return { run: () => api("/Floor/chain", { calls: CALLS }), stop };
+  },
+  async stepwell() {
+    const { api, stop } = await startStepwell({ workflows: [workflow] });
+    return { run: async () => (await api("/v1/workflows/chain/runs?wait=60s", {})).output, stop };
+  },
+};
+
+async function measure(start) {
+  const { run, stop } = await start();
+  const checked = async () => assert.equal(await run(), CALLS);
+  const callsBefore = await remote.calls();
+  const warm = await load(checked, { concurrency: 4, runs: 200, forMs: 5000 });
+  const alone = await load(checked, { concurrency: 1, runs: 200, forMs: 5000 });
+  const crowded = await load(checked, { concurrency: 32, runs: 3000, forMs: 10_000 });
+  assert.equal((await remote.calls()) - callsBefore, (warm.runs + alone.runs + crowded.runs) * CALLS);
+  await stop();
+  return { p50Ms: alone.p50Ms, perSecond: crowded.perSecond };
+}
+
+// The contenders take turns, so that a busy spell of the machine falls on both.
+const rounds = { floor: [], stepwell: [] };
+for (let round = 0; round < ROUNDS; round++) {
+  for (const [name, start] of Object.entries(contenders)) rounds[name].push(await measure(start));
+}
+const typical = (name, figure) => median(rounds[name].map((round) => round[figure]));
+for (const name of Object.keys(contenders)) {
+  console.log(
+    `${name.padEnd(9)} p50 alone ${typical(name, "p50Ms").toFixed(1)} ms   ${typical(name, "perSecond").toFixed(0)} runs/s at 32`,
+  );
+}
+console.log(
+  `Stepwell reaches ${(typical("stepwell", "perSecond") / typical("floor", "perSecond")).toFixed(2)} of the floor`,
+);
+process.exit();

@@ -1,0 +1,74 @@
+/** The processes under measurement. Each listens on loopback, on fresh data, and ends with the benchmark. */
+import { fork, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { Pool } from "undici";
+
+const TOKEN = "bench-token";
+const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
+export const BIN = pathOf("../../dist/src/cli/main.js");
+
+const cleanups = [];
+process.on("exit", () => {
+  for (const cleanup of cleanups.reverse()) cleanup();
+});
+process.on("SIGINT", () => process.exit(1));
+
+export function scratch() {
+  const folder = mkdtempSync(join(tmpdir(), "stepwell-bench-"));
+  cleanups.push(() => rmSync(folder, { recursive: true, force: true, maxRetries: 10 }));
+  return folder;
+}
+
+function stopperOf(child) {
+  cleanups.push(() => child.kill("SIGKILL"));
+  return () => child.kill("SIGKILL") && once(child, "exit");
+}
+
+function jsonOver(pool, headers = {}) {
+  return async (path, body, method = body === undefined ? "GET" : "POST") => {
+    const typed = body === undefined ? headers : { ...headers, "content-type": "application/json" };
+    const reply = await pool.request({ path, method, headers: typed, body: JSON.stringify(body) });
+    if (reply.statusCode >= 300) throw new Error(`${path}: ${reply.statusCode} ${await reply.body.text()}`);
+    return reply.body.json();
+  };
+}
+
+async function forked(file, ...args) {
+  const child = fork(pathOf(file), args);
+  const stop = stopperOf(child);
+  const [address] = await once(child, "message");
+  return { address, stop };
+}
+
+/** A server that answers `{n}` with `{n: n + 1}`, and GET with how many such calls it has had. */
+export async function startRemote() {
+  const { address: url, stop } = await forked("remote.js");
+  return { url, stop, calls: () => jsonOver(new Pool(url))("/") };
+}
+
+export async function startFloor(remote) {
+  const { address: socketPath, stop } = await forked("floor.js", scratch(), remote.url);
+  return { api: jsonOver(new Pool("http://localhost", { socketPath })), stop };
+}
+
+export async function startStepwell(config) {
+  const folder = scratch();
+  const principals = [{ id: "bench", role: "operator", token: TOKEN }];
+  writeFileSync(join(folder, "stepwell.json"), JSON.stringify({ principals, ...config }));
+  const child = spawn(process.execPath, [BIN, "serve", "--port", "0"], {
+    cwd: folder,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const stop = stopperOf(child);
+  for await (const line of createInterface({ input: child.stdout })) {
+    const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(line) ?? [];
+    if (url)
+      return { api: jsonOver(new Pool(url), { authorization: `Bearer ${TOKEN}` }), stop, pid: child.pid, folder };
+  }
+  throw new Error("stepwell serve ended before it was ready");
+}

@@ -1,0 +1,40 @@
+# Restate, the services and the gateway, each in a container of its own:
+#   STEPWELL_TOKEN=$(openssl rand -hex 24) docker compose up --build
+# Only the gateway is published. Restate's ports take calls with no credential, so they stay on this network.
+
+x-stepwell: &stepwell
+  build: .
+  restart: unless-stopped
+  init: true
+  stop_grace_period: 20s
+  depends_on: [restate]
+  volumes:
+    - ./deploy:/etc/stepwell/deploy:ro
+    - ./examples:/etc/stepwell/examples:ro
+
+services:
+  restate:
+    image: docker.restate.dev/restatedev/restate:1.8.1
+    restart: unless-stopped
+    environment:
+      RESTATE_CONFIG: /etc/restate.toml
+    volumes:
+      - ./restate.toml:/etc/restate.toml:ro
+      - restate-data:/restate-data
+
+  services:
+    <<: *stepwell
+    command: [serve, --config, /etc/stepwell/deploy/stepwell.yaml, --role, services]
+
+  gateway:
+    <<: *stepwell
+    command: [serve, --config, /etc/stepwell/deploy/stepwell.yaml, --role, gateway, --host, 0.0.0.0]
+    environment:
+      STEPWELL_TOKEN: ${STEPWELL_TOKEN:?set STEPWELL_TOKEN to the token for the operator}
+    ports: ["127.0.0.1:7410:7410"]
+    healthcheck:
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:7410/readyz').then((reply) => process.exit(reply.ok ? 0 : 1))"]
+      interval: 10s
+
+volumes:
+  restate-data:
