@@ -16,6 +16,7 @@ import type { Json } from "../values/json.ts";
 import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { bounded } from "../values/size.ts";
 import { didYouMean, messageOf, shorten } from "../values/text.ts";
+import { methods } from "./cel-methods.ts";
 import { fromCel, joinLists, toCel } from "./cel-values.ts";
 import { type Environment, Expression, Meter } from "./expression.ts";
 
@@ -63,6 +64,7 @@ const toll = (name: string, spend: (value: CelValue) => void): ReturnType<typeof
 const environment = celEnv({
   funcs: [
     ...strings,
+    ...methods,
     ...Object.entries(ARITHMETIC).flatMap(([operator, apply]) => [
       celFunc(operator, [INT, DOUBLE], DOUBLE, (left, right) => apply(Number(left), right)),
       celFunc(operator, [DOUBLE, INT], DOUBLE, (left, right) => apply(left, Number(right))),
@@ -187,7 +189,8 @@ export class CelExpression extends Expression {
   constructor(source: string) {
     super(source.trim());
     try {
-      const parsed = parse(this.source);
+      // The parser ends a comment only at a line break.
+      const parsed = parse(`${this.source}\n`);
       this.#size = instrument(parsed.expr, this.#names);
       this.#program = plan(environment, parsed);
     } catch (error) {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { range, render } from "../support/expressions.ts";
 
 const names = {
@@ -20,7 +20,7 @@ const cel = (source: string) => render(`CEL: ${source}`, names);
 describe("CEL over JSON", () => {
   test.each([
     ["n / 2", 3],
-    ["n % 4", 3],
+    ["n % 4 // what is left", 3],
     ["[n + x, x - n, n * x, n / 2.0]", [9.5, -4.5, 17.5, 3.5]],
     ["[n > x, x <= 3, n == 7.0, 2.0 in list]", [true, true, true, true]],
     ["[type(n) == int, type(x) == double]", [true, true]],
@@ -45,6 +45,7 @@ describe("CEL over JSON", () => {
     ["[s.matches('^Z.*e$'), s.startsWith('Zo'), s.contains('x')]", [true, true, false]],
     ["timestamp('2027-01-15T12:00:00Z') + duration('90m')", "2027-01-15T13:30:00Z"],
     ["timestamp('2027-01-15T23:30:00Z').getHours()", 23],
+    ["['aaa'.replace('a', '$&', 2), 'aa'.replace('a', 'b', -1), 'ab'.replace('', '-')]", ["$&$&a", "bb", "-a-b-"]],
     ["b'a' + b'b'", "YWI="],
     ["has(o.absent) ? o.absent : 'default'", "default"],
     ["o.absent || true", true],
@@ -69,6 +70,17 @@ describe("CEL over JSON", () => {
   });
 });
 
+test.each(["UTC", "America/New_York"])("CEL's calendar is the same on a host in %s", async (zone) => {
+  vi.stubEnv("TZ", zone);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const spring = ["", "'UTC'", "'Europe/Berlin'", "'America/Denver'", "'-02:30'"].map(
+    (where) => `t.getHours(${where})`,
+  );
+  expect(await cel(`[timestamp('2027-03-14T02:30:00Z')].map(t, [${spring}])[0]`)).toEqual([2, 2, 3, 19, 0]);
+  expect(await cel("timestamp('2027-07-14T00:30:00Z').getDayOfYear()")).toBe(194);
+  expect(await cel("timestamp('2027-01-14T23:30:00Z').getDate('Europe/Berlin')")).toBe(15);
+});
+
 describe("the cost of a CEL expression", () => {
   const doubled = (seed: string, twice: string, times = 40) => `[${seed}]${`.map(a, ${twice})`.repeat(times)}[0]`;
 
@@ -79,6 +91,7 @@ describe("the cost of a CEL expression", () => {
     ["a text that doubles", `size(${doubled("s", "a + a")})`],
     ["bytes that double", `size(${doubled("b'ab'", "a + a")})`],
     ["a list that doubles", `size(${doubled("list", "a + a")})`],
+    ["a text put into itself", `[${doubled("s", "a + a", 14)}].map(t, t.replace('e', t))`],
     ["a tree that doubles", doubled("1", "[a, a]")],
     ["comparing trees that double", `${doubled("1", "[a, a]")} == ${doubled("1", "[a, a]")}`],
     ["measuring a long text in a loop", `[${doubled("s", "a + a", 17)}].map(t, many.map(m, size(t)))`],

@@ -83,6 +83,7 @@ describe("template, parse and validate", () => {
     ["kind: parse, text: 'null'", null],
     ["kind: parse, text: 'a: 1'", { a: 1 }],
     ['kind: parse, text: "one\\ntwo"', ["one", "two"]],
+    ["kind: parse, text: '*urgent'", ["*urgent"]],
     ['kind: parse, text: "*urgent\\nlater"', ["*urgent", "later"]],
     ["kind: validate, value: {a: 1}, schema: {required: [a]}", { a: 1 }],
     ["kind: validate, value: 'CEL: \"{{ x }}\"', schema: {const: '{{ x }}'}", "{{ x }}"],

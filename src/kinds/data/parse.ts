@@ -1,3 +1,4 @@
+import { isCollection } from "yaml";
 import { z } from "zod";
 import { type Json, parseJson, tryParseJson } from "../../values/json.ts";
 import { messageOf, withoutBom } from "../../values/text.ts";
@@ -18,8 +19,7 @@ function readAny(text: string): Json {
   const asJson = tryParseJson(text);
   if (asJson !== undefined) return asJson;
   const document = parseYaml(text);
-  const asYaml = document.errors.length ? null : yamlToJson(document);
-  return typeof asYaml === "object" && asYaml !== null ? asYaml : readLines(text);
+  return !document.errors.length && isCollection(document.contents) ? yamlToJson(document) : readLines(text);
 }
 
 const READERS = { json: parseJson, yaml: readYaml, csv: parseCsv, lines: readLines, auto: readAny };
