@@ -1,7 +1,7 @@
 /** The HTTP server. It only translates: what may be done, and by whom, is in `operations/`. */
 import { setMaxListeners } from "node:events";
 import swagger from "@fastify/swagger";
-import Fastify, { type FastifyBaseLogger, type FastifyInstance } from "fastify";
+import Fastify, { type FastifyBaseLogger, type FastifyInstance, LogController } from "fastify";
 import { jsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-provider-zod";
 import type { z } from "zod";
 import type { Deployment } from "../operations/deployment.ts";
@@ -26,7 +26,7 @@ async function readJson(_: unknown, body: string | Buffer): Promise<Json | undef
 export async function buildGateway(deployment: Deployment, log: FastifyBaseLogger): Promise<FastifyInstance> {
   const app = Fastify({
     loggerInstance: log,
-    disableRequestLogging: true,
+    logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: MAX_REQUEST_BYTES,
     routerOptions: { maxParamLength: 256 },
     return503OnClosing: false,
