@@ -1,6 +1,7 @@
 /** A run is a virtual object. Its exclusive handlers are slices; its shared ones read, and never wait for a slice. */
 import * as restate from "@restatedev/restate-sdk";
-import { openInstancesOf, viewOf } from "../src/engine/view.ts";
+import { openInstancesOf, summaryOf, viewOf } from "../src/engine/view.ts";
+import type { Definition } from "../src/language/definition.ts";
 import type { Gate } from "../src/protocol/gates.ts";
 import { type HistoryEntry, hasEnded, type RunSummary } from "../src/protocol/runs.ts";
 import { OPEN_GATE_PREFIX, SUMMARY_KEY } from "../src/protocol/services.ts";
@@ -27,6 +28,13 @@ async function savedAndNow(ctx: restate.ObjectContext): Promise<[Saved | null, n
   return [checked(state), now];
 }
 
+/** Its first calls read the clock before any timer is set, so it can begin on its caller's time, however old. */
+const opensWithCalls = ({ starts, deadlineMs }: Definition): boolean =>
+  !deadlineMs &&
+  starts
+    .flatMap(({ followers }) => followers)
+    .every(({ kind, when, retry, onError }) => kind.group === "call" && !when && !retry && onError === "fail");
+
 export function runService(host: Host, caller: Caller): restate.VirtualObjectDefinition<string, unknown> {
   const sliceOf = async (ctx: restate.ObjectContext, hash: string, now: number): Promise<Slice> =>
     new Slice(ctx, host, caller, await host.store.definition(hash), now);
@@ -35,9 +43,10 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
     host,
     "Run",
     {
-      start: exclusive(async (ctx, { eager = false, ...request }) => {
-        const [earlier, now] = await savedAndNow(ctx);
-        const saved = earlier ?? (await (await sliceOf(ctx, request.hash, now)).start(request, eager));
+      start: exclusive(async (ctx, { eager = false, mintedAt, ...request }) => {
+        const definition = await host.store.definition(request.hash);
+        const [earlier, now] = mintedAt && opensWithCalls(definition) ? [null, mintedAt] : await savedAndNow(ctx);
+        const saved = earlier ?? (await new Slice(ctx, host, caller, definition, now).start(request, eager));
         return viewOf(saved.run);
       }),
 
@@ -68,7 +77,12 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
         { ingressPrivate: true },
       ),
 
-      summary: shared((ctx) => ctx.get<RunSummary>(SUMMARY_KEY)),
+      summary: shared(async (ctx) => {
+        const summary = await ctx.get<RunSummary>(SUMMARY_KEY);
+        // A first slice writes the summary only as it ends.
+        const saved = summary ? null : await readSaved(ctx);
+        return saved ? summaryOf(saved.run) : summary;
+      }),
 
       view: shared(async (ctx) => {
         const saved = await readSaved(ctx);

@@ -31,7 +31,8 @@ import {
   writeText,
 } from "./records.ts";
 
-const BUDGET = { ms: 250, calls: 200, bytes: 4 * MIB };
+/** With the second that its last call may take, an event waits under two. Less would split slices on a busy machine. */
+const BUDGET = { ms: 800, calls: 200, bytes: 4 * MIB };
 
 type Landing = { request: CallRequest; outcome: QuickOutcome };
 
@@ -72,8 +73,8 @@ export class Slice {
     await this.#work(false);
     if (eager && this.#run.hasWork && !this.#run.needsSave) {
       // The run exists before its first call, for whoever that call tells about it.
-      this.#write();
-      await this.#resume({ type: "continue" });
+      this.#writePages();
+      writeText(this.ctx, RUN_KEY, JSON.stringify(this.#saved));
       await this.#advance(true);
     }
     return this.#finish();
@@ -103,7 +104,10 @@ export class Slice {
 
   async #advance(mayCall: boolean): Promise<void> {
     for (await this.#work(mayCall); this.#flying.size; await this.#work(mayCall)) {
-      const { request, outcome } = await restate.RestatePromise.race([...this.#flying.values()]);
+      const [first, ...others] = this.#flying.values();
+      const { request, outcome } = await (first && !others.length
+        ? first
+        : restate.RestatePromise.race([...this.#flying.values()]));
       const { ticket } = request;
       this.#flying.delete(ticket);
       this.#now = Math.max(this.#now, outcome.at);
@@ -216,17 +220,20 @@ export class Slice {
     return saved;
   }
 
+  #writePages(): void {
+    for (const [page, text] of this.#run.takePages()) {
+      writePage(this.ctx, page, text);
+      this.#written.set(page, text);
+      this.host.store.cachePage(this.ctx.key, page, text);
+    }
+  }
+
   /** Saves what changed and wakes the watchers. False if the state is too large to save. */
   #write(): boolean {
     const { ctx } = this;
     const saved = this.#saved;
-    const { pages, history } = this.#run.takeChanges();
-    for (const [page, text] of pages) {
-      writePage(ctx, page, text);
-      this.#written.set(page, text);
-      this.host.store.cachePage(ctx.key, page, text);
-    }
-    writeHistory(ctx, saved, history);
+    this.#writePages();
+    writeHistory(ctx, saved, this.#run.takeHistory());
     const watchers = saved.watchers.filter((watcher) => !isAwaited(watcher, saved));
     const text = JSON.stringify({ ...saved, watchers });
     if (!this.#run.hasEnded && Buffer.byteLength(text) > MAX_STATE_BYTES) return false;

@@ -125,10 +125,15 @@ export class Run {
     return this.#machine.commands.splice(0);
   }
 
-  /** What must be saved beside the state. After this, go on with a new `Run`. */
-  takeChanges(): { pages: [page: string, text: string][]; history: HistoryEntry[] } {
+  /** The state names these pages, so they must be saved with it. */
+  takePages(): [page: string, text: string][] {
+    return this.#machine.data.takeUnsaved();
+  }
+
+  /** What has happened since the last call. It also brings the run's status up to date. */
+  takeHistory(): HistoryEntry[] {
     this.#updateStatus();
-    return { pages: this.#machine.data.takeUnsaved(), history: this.#machine.history.splice(0) };
+    return this.#machine.history.splice(0);
   }
 
   async #fire({ start, payload, inputs }: StartRequest, now: number): Promise<void> {

@@ -59,7 +59,8 @@ async function create(deployment: Deployment, principal: Principal, order: Start
     principal: principal.id,
     settings,
   };
-  return deployment.restate.call("Run", id, "start", { ...request, eager: Boolean(order.waitMs) });
+  const mintedAt = order.idempotencyKey === undefined ? now : undefined;
+  return deployment.restate.call("Run", id, "start", { ...request, eager: Boolean(order.waitMs), mintedAt });
 }
 
 /** Returns once the run is durable, or with `waitMs`, once it has ended or that time has passed. */

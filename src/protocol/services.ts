@@ -11,8 +11,11 @@ export type Interest = { pages: number | null };
 export interface Services {
   /** Keyed by run id. */
   Run: {
-    /** With `eager`, the first slice makes calls before it answers. A second start changes nothing. */
-    start(request: StartRequest & { eager?: boolean }): RunView;
+    /**
+     * With `eager`, the first slice makes calls before it answers. A second start changes nothing, unless
+     * `mintedAt` vouches that the id was made at that time for this one request, which spares a round trip.
+     */
+    start(request: StartRequest & { eager?: boolean; mintedAt?: number }): RunView;
     event(event: RunEvent): null;
     watch(watcher: Interest & { awakeable: string; until: number }): null;
     purge(none: null): null;

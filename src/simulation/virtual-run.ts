@@ -134,9 +134,8 @@ export class VirtualRun {
     if (run.hasWork) this.send({ type: "continue" });
 
     const restores = run.needsSave || this.options.restores?.();
-    const { pages, history } = run.takeChanges();
-    for (const [page, text] of pages) this.pages.set(page, text);
-    for (const entry of history) this.history.push(entry);
+    for (const [page, text] of run.takePages()) this.pages.set(page, text);
+    for (const entry of run.takeHistory()) this.history.push(entry);
     if (restores) this.run = new Run(this.definition, JSON.parse(JSON.stringify(run.state)), readerOf(this.pages));
   }
 
