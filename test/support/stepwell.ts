@@ -102,6 +102,10 @@ export class Api {
       const { approvals } = await this.ok("GET", `/v1/approvals?run=${id}`);
       return approvals.length >= count && approvals;
     });
+
+  /** Waits for the gate of this scoped step to be open. */
+  gateAt = (id, step) =>
+    until(`the gate of ${step}`, async () => (await this.gates(id)).find((gate) => gate.step === step));
 }
 
 export class Served extends Api {

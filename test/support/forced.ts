@@ -1,0 +1,32 @@
+/** A deployment inside the test's own process, where Restate can be made to replay a handler at each await. */
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pino } from "pino";
+import { openGateway } from "../../src/cli/serve.ts";
+import { Stack, type StackOptions } from "../../src/cli/stack.ts";
+import { emptyConfiguration } from "../../src/config/load.ts";
+import { configSchema } from "../../src/config/schema.ts";
+import { Api, BASE_CONFIG, tokenOf } from "./stepwell.ts";
+
+export async function serveForced(forced: StackOptions["forced"]) {
+  const dataDir = mkdtempSync(join(tmpdir(), "stepwell-test-"));
+  const principals = BASE_CONFIG.principals.map((principal) => ({ ...principal, token: tokenOf(principal.id) }));
+  const config = configSchema.parse({ ...BASE_CONFIG, principals, gateway: { port: 0 } });
+  const complaints: string[] = [];
+  const log = pino({ level: "warn" }, { write: (line) => void complaints.push(line) });
+  const stack = await Stack.prepare({ ...emptyConfiguration(), config }, { dataDir, role: "all", log, forced });
+  const gateway = await openGateway(stack, config.gateway, log);
+  await stack.start();
+  complaints.length = 0;
+  return Object.assign(new Api(stack.deployment.url), {
+    restate: stack.deployment.restate,
+    /** The warnings and errors logged since it became ready. */
+    complaints,
+    async dispose() {
+      await gateway.close();
+      await stack.stop(true);
+      rmSync(dataDir, { recursive: true, force: true, maxRetries: 10 });
+    },
+  });
+}
