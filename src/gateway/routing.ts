@@ -39,7 +39,7 @@ export const filter = <Value extends z.ZodType>(value: Value) =>
 
 export const paging = z.strictObject({
   limit: z.preprocess((given) => given || undefined, z.coerce.number().int().min(1).max(1000).default(50)),
-  cursor: filter(z.string().max(200)),
+  cursor: filter(z.string().max(2000)),
 });
 
 export const next = z.string().nullable().describe("The cursor of the next page");
@@ -52,6 +52,7 @@ export const optionalBody = <Shape extends z.ZodRawShape>(shape: Shape) =>
 export function untilGone({ raw, server: { closing } }: FastifyReply): AbortSignal {
   const gone = new AbortController();
   const abort = (): void => gone.abort();
+  if (closing.aborted || raw.destroyed) return AbortSignal.abort();
   closing.addEventListener("abort", abort);
   raw.once("close", () => {
     closing.removeEventListener("abort", abort);

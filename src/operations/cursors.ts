@@ -7,7 +7,16 @@ export type Paging = { limit: number; cursor?: string };
 
 const position = z.tuple([z.int().min(0), z.string()]);
 
-export const cursorAt = (at: Position): string => Buffer.from(JSON.stringify(at)).toString("base64url");
+/** The first `limit` of what was found, and if there is more, the cursor that follows them. */
+export function pageOf<Item>(
+  found: Item[],
+  limit: number,
+  positionAt: (item: Item) => Position,
+): { shown: Item[]; next: string | null } {
+  const last = found.length > limit && found[limit - 1];
+  const next = last ? Buffer.from(JSON.stringify(positionAt(last))).toString("base64url") : null;
+  return { shown: found.slice(0, limit), next };
+}
 
 export function positionOf(cursor: string | undefined): Position | undefined {
   if (!cursor) return undefined;

@@ -6,7 +6,7 @@ import type { Json } from "../values/json.ts";
 import { JsonSchema } from "../values/json-schema.ts";
 import { inMib, MAX_GATE_BYTES } from "../values/limits.ts";
 import { shorten } from "../values/text.ts";
-import { cursorAt, type Paging, positionOf } from "./cursors.ts";
+import { type Paging, pageOf, positionOf } from "./cursors.ts";
 import type { Deployment } from "./deployment.ts";
 import { barToAnswering, isOverride, maySeeGate } from "./permissions.ts";
 import { presentVote } from "./presenting.ts";
@@ -69,11 +69,8 @@ export async function listGates(
     if (!last) break;
     after = [last.openedAt, last.id];
   }
-  const last = wanted.length > limit && wanted[limit - 1];
-  return {
-    approvals: await presentOpen(deployment, principal, wanted.slice(0, limit)),
-    next: last ? cursorAt([last.openedAt, last.id]) : null,
-  };
+  const { shown, next } = pageOf(wanted, limit, ({ openedAt, id }) => [openedAt, id]);
+  return { approvals: await presentOpen(deployment, principal, shown), next };
 }
 
 /** The run's record says which gates exist, so an unknown id touches no promise. */

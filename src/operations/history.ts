@@ -8,8 +8,9 @@ import {
   type RunView,
   type StepView,
 } from "../protocol/runs.ts";
+import type { Position } from "../restate/listings.ts";
 import type { JsonObject } from "../values/json.ts";
-import { cursorAt, type Paging, positionOf } from "./cursors.ts";
+import { type Paging, pageOf, positionOf } from "./cursors.ts";
 import type { Deployment } from "./deployment.ts";
 import { presentStep, presentVote } from "./presenting.ts";
 import { type InstanceRecord, timeOf } from "./records.ts";
@@ -36,13 +37,16 @@ async function presentEvent(deployment: Deployment, run: RunView, { seq, entry }
   return { ...entry, ...head };
 }
 
-/** The history and then live events, until the run ends or `signal` aborts. Null marks a quiet spell. */
+/**
+ * The history and then live events, until the run ends or `signal` aborts; a null among them marks a quiet spell.
+ * There is nothing to watch if the run has ended and has no event after `after`.
+ */
 export async function watchRun(
   deployment: Deployment,
   principal: Principal,
   id: string,
   { after = 0, signal }: { after?: number; signal?: AbortSignal } = {},
-): Promise<AsyncGenerator<EventRecord | null>> {
+): Promise<AsyncGenerator<EventRecord | null> | undefined> {
   const first = await findRun(deployment, principal, id);
 
   async function* events(): AsyncGenerator<EventRecord | null> {
@@ -59,10 +63,10 @@ export async function watchRun(
       }
     }
   }
-  return events();
+  return after && hasEnded(first.status) && (await events().next()).done ? undefined : events();
 }
 
-/** The steps of bodies: those that have ended, in that order, and on the last page those under way. */
+/** The steps of bodies: those that have ended, in that order, and then those under way, by id. */
 export async function listInstances(
   deployment: Deployment,
   principal: Principal,
@@ -70,21 +74,28 @@ export async function listInstances(
   { limit, cursor }: Paging,
 ): Promise<{ steps: InstanceRecord[]; next: string | null }> {
   const run = await findRun(deployment, principal, id);
-  const [after = 0] = positionOf(cursor) ?? [];
+  const [after, afterId] = positionOf(cursor) ?? [0, ""];
   const topLevel = new Set(run.steps.map((step) => step.id));
-  const present = (views: StepView[]): Promise<InstanceRecord[]> =>
-    Promise.all(views.map(async (step) => ({ id: step.id, ...(await presentStep(deployment, run, step)) })));
+  // Read before the history, so that a step which ends meanwhile is in one or the other.
+  const open = hasEnded(run.status) ? [] : await deployment.restate.call("Run", id, "openInstances", null);
 
-  const ended: StepView[] = [];
-  for (let page = pageAfter(after); ; page++) {
+  const found: { step: StepView; at: Position }[] = [];
+  let seq = after;
+  for (let page = pageAfter(after); found.length <= limit; page++) {
     const entries = await readPage(deployment, id, page, after);
     if (!entries) break;
-    for (const { seq, entry } of entries) {
-      if (entry.type !== "step" || !isSettled(entry.step.status) || topLevel.has(entry.step.id)) continue;
-      if (ended.length === limit) return { steps: await present(ended), next: cursorAt([seq - 1, ""]) };
-      ended.push(entry.step);
+    for (const { seq: at, entry } of entries) {
+      seq = at;
+      if (entry.type === "step" && isSettled(entry.step.status) && !topLevel.has(entry.step.id))
+        found.push({ step: entry.step, at: [seq, afterId] });
     }
   }
-  const open = await deployment.restate.call("Run", id, "openInstances", null);
-  return { steps: await present([...ended, ...open]), next: null };
+  const passOf = (step: StepView): string => `${step.id}@${step.startedAt}`;
+  const ended = new Set(found.map(({ step }) => passOf(step)));
+  for (const step of open.sort((a, b) => (a.id < b.id ? -1 : 1)))
+    if (step.id > afterId && !ended.has(passOf(step))) found.push({ step, at: [seq, step.id] });
+
+  const { shown, next } = pageOf(found, limit, ({ at }) => at);
+  const steps = shown.map(async ({ step }) => ({ id: step.id, ...(await presentStep(deployment, run, step)) }));
+  return { steps: await Promise.all(steps), next };
 }

@@ -2,7 +2,7 @@ import type { Principal } from "../protocol/principals.ts";
 import { hasEnded, type RunSummary, type RunView } from "../protocol/runs.ts";
 import { type RunFilter, selectRuns } from "../restate/listings.ts";
 import { shorten } from "../values/text.ts";
-import { cursorAt, type Paging, positionOf } from "./cursors.ts";
+import { type Paging, pageOf, positionOf } from "./cursors.ts";
 import type { Deployment } from "./deployment.ts";
 import { isOperator, maySeeRun, requireGrant } from "./permissions.ts";
 import { presentRun, presentSummary } from "./presenting.ts";
@@ -78,8 +78,8 @@ export async function listRuns(
 ): Promise<{ runs: RunSummaryRecord[]; next: string | null }> {
   const own = { principal: isOperator(principal) ? undefined : principal.id };
   const found = await selectRuns(restate, { ...filter, ...own }, limit + 1, positionOf(cursor));
-  const last = found.length > limit && found[limit - 1];
-  return { runs: found.slice(0, limit).map(presentSummary), next: last ? cursorAt([last.createdAt, last.id]) : null };
+  const { shown, next } = pageOf(found, limit, ({ createdAt, id }) => [createdAt, id]);
+  return { runs: shown.map(presentSummary), next };
 }
 
 /** The cancellation is durable when this returns. The run that it gives may not have taken it yet. */

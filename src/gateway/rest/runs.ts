@@ -110,16 +110,19 @@ export const runRoutes: Routes = async (app) => {
         params: withId,
         headers: z.looseObject({ "last-event-id": z.coerce.number().int().min(0).optional() }),
         produces: ["text/event-stream"],
-        response: { 200: z.any(), ...failures },
+        response: { 200: z.any(), 204: z.null().describe("The run has ended, and no event follows"), ...failures },
       },
     },
-    async ({ principal, params, headers }, reply) => {
+    async ({ principal, params, headers, method }, reply) => {
       const events = await watchRun(deployment, principal, params.id, {
         after: headers["last-event-id"],
         signal: untilGone(reply),
       });
+      // An EventSource connects again after any other status.
+      if (!events) return reply.code(204).send(null);
       reply.type("text/event-stream").headers({ "cache-control": "no-store", "x-accel-buffering": "no" });
-      return Readable.from(serverSent(events));
+      // Fastify would drain the stream of a HEAD request, for as long as the run lasts.
+      return Readable.from(method === "HEAD" ? [] : serverSent(events));
     },
   );
 
