@@ -20,7 +20,7 @@ export async function serveForced(forced: StackOptions["forced"]) {
   await stack.start();
   complaints.length = 0;
   return Object.assign(new Api(stack.deployment.url), {
-    restate: stack.deployment.restate,
+    dataDir,
     /** The warnings and errors logged since it became ready. */
     complaints,
     async dispose() {
