@@ -6,31 +6,26 @@ import { jsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-pro
 import type { z } from "zod";
 import type { Deployment } from "../operations/deployment.ts";
 import { Refusal } from "../operations/refusal.ts";
-import { type Json, parseJson } from "../values/json.ts";
 import { MAX_REQUEST_BYTES } from "../values/limits.ts";
 import { check } from "../values/shapes.ts";
-import { messageOf, shorten } from "../values/text.ts";
 import { VERSION } from "../values/version.ts";
+import { readJson } from "./bodies.ts";
 import { healthRoutes } from "./health.ts";
-import { sendProblem } from "./problems.ts";
+import { refuseBroken, refuseUnrouted, sendProblem } from "./problems.ts";
 import { api } from "./rest/api.ts";
 
-async function readJson(_: unknown, body: string | Buffer): Promise<Json | undefined> {
-  try {
-    return body.length ? parseJson(new TextDecoder().decode(body as Buffer)) : undefined;
-  } catch (error) {
-    throw new Refusal("malformed", `the body is not valid JSON: ${shorten(messageOf(error), 200)}`);
-  }
-}
+const RECEIVE_WITHIN_MS = 300_000;
 
 export async function buildGateway(deployment: Deployment, log: FastifyBaseLogger): Promise<FastifyInstance> {
   const app = Fastify({
     loggerInstance: log,
     logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: MAX_REQUEST_BYTES,
+    requestTimeout: RECEIVE_WITHIN_MS,
     routerOptions: { maxParamLength: 256 },
     return503OnClosing: false,
     frameworkErrors: sendProblem,
+    clientErrorHandler: refuseBroken,
   });
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
@@ -53,9 +48,7 @@ export async function buildGateway(deployment: Deployment, log: FastifyBaseLogge
   // The response schemas type the handlers and describe the API. Replies are not checked against them again.
   app.setSerializerCompiler(() => JSON.stringify);
   app.setErrorHandler(sendProblem);
-  app.setNotFoundHandler(({ method, url }) => {
-    throw new Refusal("missing", `there is no route ${method} ${shorten(url, 100)}; /openapi.json lists them`);
-  });
+  app.setNotFoundHandler(refuseUnrouted);
 
   await app.register(swagger, {
     openapi: {

@@ -1,11 +1,12 @@
 /** Every error is an RFC 9457 problem document. */
 import { STATUS_CODES } from "node:http";
-import type { FastifyReply, FastifyRequest } from "fastify";
+import type { Socket } from "node:net";
+import type { ConnectionError, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { diagnosticRecord } from "../operations/records.ts";
 import { isOutage, type Reason, Refusal } from "../operations/refusal.ts";
 import { inMib, MAX_REQUEST_BYTES } from "../values/limits.ts";
-import { messageOf } from "../values/text.ts";
+import { messageOf, shorten } from "../values/text.ts";
 
 export const problem = z
   .object({
@@ -28,10 +29,11 @@ export const STATUS_OF: Record<Reason, number> = {
   unavailable: 503,
 };
 
-const PLAINER = new Map([
-  [413, `the request's body is over the limit of ${inMib(MAX_REQUEST_BYTES)}`],
-  [415, "this route cannot read that Content-Type; send application/json"],
-]);
+export const PROBLEM_TYPE = "application/problem+json";
+const STATUS_OF_BROKEN: Record<string, number> = { HPE_HEADER_OVERFLOW: 431, ERR_HTTP_REQUEST_TIMEOUT: 408 };
+
+const problemText = (status: number, detail: string, errors?: Refusal["errors"]): string =>
+  JSON.stringify({ type: "about:blank", title: STATUS_CODES[status], status, detail, errors });
 
 function explain(error: unknown, request: FastifyRequest): { status: number; detail: string } {
   if (error instanceof Refusal) return { status: STATUS_OF[error.reason], detail: error.message };
@@ -40,7 +42,12 @@ function explain(error: unknown, request: FastifyRequest): { status: number; det
     return { status: 503, detail: "Restate or the Stepwell services did not answer; try again" };
   }
   const { statusCode: status = 500 } = error as { statusCode?: number };
-  if (status < 500) return { status, detail: PLAINER.get(status) ?? messageOf(error) };
+  if (status === 413) return { status, detail: `the request's body is over the limit of ${inMib(MAX_REQUEST_BYTES)}` };
+  if (status === 415) {
+    const types = request.routeOptions.schema?.consumes ?? ["application/json"];
+    return { status, detail: `this route cannot read that Content-Type; send ${types.join(" or ")}` };
+  }
+  if (status < 500) return { status, detail: shorten(messageOf(error), 500) };
   request.log.error(error);
   return { status: 500, detail: "an internal error occurred; the gateway's log has it" };
 }
@@ -48,8 +55,29 @@ function explain(error: unknown, request: FastifyRequest): { status: number; det
 export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
   const { status, detail } = explain(error, request);
   if (status === 401) reply.header("www-authenticate", "Bearer");
+  // Fastify would hang up, and a client that is still sending would see a broken pipe instead of this answer.
+  if (status === 413) reply.removeHeader("connection");
   if (status === 503) reply.header("retry-after", "1");
   const errors = error instanceof Refusal ? error.errors : undefined;
-  const document = { type: "about:blank", title: STATUS_CODES[status], status, detail, errors };
-  reply.code(status).type("application/problem+json").send(JSON.stringify(document));
+  reply
+    .code(status)
+    .type(PROBLEM_TYPE)
+    .send(problemText(status, detail, errors));
+}
+
+export function refuseUnrouted({ method, url, server }: FastifyRequest, reply: FastifyReply): void {
+  const allow = ["GET", "POST", "PUT", "DELETE"].filter((other) => server.findRoute({ method: other, url })).join(", ");
+  const route = `${method} ${shorten(url, 100)}`;
+  if (!allow) throw new Refusal("missing", `there is no route ${route}; /openapi.json lists them`);
+  reply.code(405).header("allow", allow).type(PROBLEM_TYPE);
+  reply.send(problemText(405, `there is no route ${route}; this path takes ${allow}`));
+}
+
+/** What Node cannot read as HTTP never becomes a request, so its answer goes straight to the socket. */
+export function refuseBroken(error: ConnectionError, socket: Socket): void {
+  const status = STATUS_OF_BROKEN[error.code] ?? 400;
+  const body = problemText(status, `the request cannot be read as HTTP: ${error.message}`);
+  const headers = `Content-Type: ${PROBLEM_TYPE}\r\nContent-Length: ${Buffer.byteLength(body)}\r\nConnection: close`;
+  if (socket.writable) socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n\r\n${body}`);
+  socket.destroy();
 }

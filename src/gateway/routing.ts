@@ -5,7 +5,7 @@ import { z } from "zod";
 import type { Deployment } from "../operations/deployment.ts";
 import type { Principal } from "../protocol/principals.ts";
 import { duration } from "../values/duration.ts";
-import { problem } from "./problems.ts";
+import { PROBLEM_TYPE, problem } from "./problems.ts";
 
 declare module "fastify" {
   interface FastifyInstance {
@@ -24,7 +24,7 @@ const MAX_WAIT_MS = 3_600_000;
 
 export const withId = z.object({ id: z.string() });
 export const withName = z.object({ name: z.string() });
-export const failures = { default: problem };
+export const failures = { default: { description: "A problem", content: { [PROBLEM_TYPE]: { schema: problem } } } };
 
 export const waiting = z.strictObject({
   wait: duration

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import type { Position } from "../restate/listings.ts";
-import { tryParseJson } from "../values/json.ts";
 import { Refusal } from "./refusal.ts";
 
 export type Paging = { limit: number; cursor?: string };
@@ -20,7 +19,9 @@ export function pageOf<Item>(
 
 export function positionOf(cursor: string | undefined): Position | undefined {
   if (!cursor) return undefined;
-  const { data } = position.safeParse(tryParseJson(Buffer.from(cursor, "base64url").toString()));
-  if (!data) throw new Refusal("malformed", "the cursor is not one that this listing gave");
-  return data;
+  try {
+    return position.parse(JSON.parse(Buffer.from(cursor, "base64url").toString()));
+  } catch {
+    throw new Refusal("malformed", "the cursor is not one that this listing gave");
+  }
 }

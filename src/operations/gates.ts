@@ -86,10 +86,16 @@ async function findGate(
   return found;
 }
 
+/** A withdrawal may still be on its way, but any other ballot is in before the gate closes. */
+async function closedRefusal({ restate }: Deployment, { id, required }: Gate): Promise<Refusal> {
+  const ballots = (await selectBallots(restate, [id])).get(id) ?? [];
+  return new Refusal("conflict", WHY_CLOSED[outcomeOf(ballots, required)?.type ?? "withdrawn"]);
+}
+
 export async function getGate(deployment: Deployment, principal: Principal, id: string): Promise<GateRecord> {
   const { gate, open } = await findGate(deployment, principal, id);
   const [record] = open ? await presentOpen(deployment, principal, [gate]) : [];
-  if (!record) throw new Refusal("conflict", "the gate is no longer open");
+  if (!record) throw await closedRefusal(deployment, gate);
   return record;
 }
 
@@ -100,9 +106,9 @@ function voteOf(principal: Principal, gate: Gate, { decision, comment = null, an
       throw new Refusal("malformed", 'an approval takes {"decision": "approve" or "deny"}');
     return { ...signed, type: decision, comment };
   }
-  if (answer === undefined || decision !== undefined)
-    throw new Refusal("malformed", 'a human gate takes {"answer": …}');
-  if (JSON.stringify(answer).length > MAX_GATE_BYTES)
+  if (answer === undefined || decision !== undefined || comment)
+    throw new Refusal("malformed", 'a human gate takes {"answer": …} and nothing else');
+  if (Buffer.byteLength(JSON.stringify(answer)) > MAX_GATE_BYTES)
     throw new Refusal("unfit", `the answer is over the limit of ${inMib(MAX_GATE_BYTES)}`);
   const mismatch = new JsonSchema(gate.schema ?? { type: "string" }).mismatch(answer, "answer");
   if (mismatch) throw new Refusal("unfit", mismatch);
@@ -119,7 +125,7 @@ export async function answerGate(
   const { gate, open } = await findGate(deployment, principal, id);
   const bar = barToAnswering(principal, gate);
   if (bar) throw new Refusal("forbidden", bar);
-  if (!open) throw new Refusal("conflict", "the gate has already been decided or closed");
+  if (!open) throw await closedRefusal(deployment, gate);
   const { run, ticket, required } = gate;
   const result = await deployment.restate.call("Gate", id, "cast", {
     run,

@@ -8,16 +8,12 @@ const ask = { kind: "approval", question: "Go on?" };
 const echo = chain({ copy: { kind: "assign", value: "{{ inputs }}" } }, "{{ steps.copy.output }}");
 const each = (body) => ({ kind: "foreach", over: "{{ inputs.list }}", body: { steps: body } });
 
-let api;
-let remote;
-beforeAll(async () => {
-  const workflows = [
-    { name: "echo", ...echo },
-    { name: "gated", ...chain({ ask }, "approved") },
-    { name: "failing", ...chain({ stop: { kind: "fail", message: "out of stock" } }) },
-  ];
-  [api, remote] = await Promise.all([serve({ workflows }), Remote.start()]);
-});
+const workflows = [
+  { name: "echo", ...echo },
+  { name: "gated", ...chain({ ask }, "approved") },
+  { name: "failing", ...chain({ stop: { kind: "fail", message: "out of stock" } }) },
+];
+const [api, remote] = await Promise.all([serve({ workflows }), Remote.start()]);
 afterAll(() => Promise.all([api.dispose(), remote.close()]));
 
 const approve = async (run) => api.answer((await api.gates(run.id))[0], { decision: "approve" });

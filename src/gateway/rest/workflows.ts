@@ -8,6 +8,7 @@ import {
   validateWorkflow,
 } from "../../operations/workflows.ts";
 import { json } from "../../values/shapes.ts";
+import { readText } from "../bodies.ts";
 import { failures, type Routes, withName } from "../routing.ts";
 
 const DOCUMENT_TYPES = ["application/json", "application/yaml", "application/x-yaml", "text/yaml"];
@@ -20,7 +21,7 @@ export const workflowRoutes: Routes = async (app) => {
   const { deployment } = app;
   // A document stays text here, so that its errors have lines and columns.
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser(DOCUMENT_TYPES, { parseAs: "string" }, async (_: unknown, text: string | Buffer) => text);
+  app.addContentTypeParser(DOCUMENT_TYPES, { parseAs: "buffer" }, readText);
 
   app.get(
     "/workflows",

@@ -1,0 +1,21 @@
+/** Fastify's content-type parsers. Each is given the whole body as bytes. */
+import { Refusal } from "../operations/refusal.ts";
+import { type Json, parseJson } from "../values/json.ts";
+import { messageOf, shorten } from "../values/text.ts";
+
+export async function readText(_: unknown, body: Buffer): Promise<string> {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(body);
+  } catch {
+    throw new Refusal("malformed", "the body is not UTF-8 text");
+  }
+}
+
+export async function readJson(request: unknown, body: Buffer): Promise<Json | undefined> {
+  const text = await readText(request, body);
+  try {
+    return text ? parseJson(text) : undefined;
+  } catch (error) {
+    throw new Refusal("malformed", `the body is not valid JSON: ${shorten(messageOf(error), 200)}`);
+  }
+}
