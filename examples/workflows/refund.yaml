@@ -21,7 +21,7 @@ steps:
     kind: branch
     depends_on: start
     cases:
-      - {when: "inputs.amount > {{ config.approval_above }}", goto: signoff}
+      - {when: "inputs.amount > {{ config.approval_above | 100 }}", goto: signoff}
     default: pay
 
   signoff:

@@ -4,17 +4,18 @@ import { readSource } from "../config/files.ts";
 import { type Configuration, emptyConfiguration, type Loaded, loadConfiguration } from "../config/load.ts";
 import { formatDiagnostic } from "../language/source.ts";
 import { UsageError } from "./exit.ts";
+import { counted, printable } from "./terminal/text.ts";
 
-const USUAL_FILES = ["stepwell.yaml", "stepwell.yml", "stepwell.json"];
+export const USUAL_FILES = ["stepwell.yaml", "stepwell.yml", "stepwell.json"];
 
 export const configFileOf = (given: string | undefined): string | undefined => given ?? USUAL_FILES.find(existsSync);
 
 /** Prints the diagnostics, and refuses to go on after an error. */
 export function accept({ configuration, diagnostics }: Loaded): Configuration {
-  for (const diagnostic of diagnostics) console.error(formatDiagnostic(diagnostic));
+  for (const diagnostic of diagnostics) console.error(printable(formatDiagnostic(diagnostic)));
   if (configuration) return configuration;
   const errors = diagnostics.filter(({ severity }) => severity === "error").length;
-  throw new UsageError(`found ${errors} ${errors === 1 ? "error" : "errors"}`);
+  throw new UsageError(`found ${counted(errors, "error")}`);
 }
 
 export const configurationIn = (file: string | undefined): Configuration =>

@@ -1,19 +1,28 @@
 #!/usr/bin/env node
-import { Command } from "commander";
+import { CommanderError } from "commander";
+import { UnreadableError } from "../config/reading.ts";
 import { messageOf } from "../values/text.ts";
+import { EXIT, UsageError } from "./exit.ts";
+import { dispatch } from "./program.ts";
+import { printableLines } from "./terminal/text.ts";
 
-const program = new Command("stepwell");
-program
-  .command("serve")
-  .option("--config <file>")
-  .option("--host <host>")
-  .option("--port <port>", "", Number)
-  .option("--data-dir <folder>", "", ".stepwell")
-  .option("--role <role>", "", "all")
-  .action(async (options) => (await import("./serve.ts")).serve(options));
+const outputs = [process.stdout, process.stderr];
 
-await program.parseAsync().catch((error) => {
-  console.error(`stepwell: ${messageOf(error)}`);
-  process.exitCode = 2;
-});
-process.exit();
+// A reader such as `head` may leave early.
+for (const stream of outputs) {
+  stream.on("error", (error) => {
+    if (error.code !== "EPIPE") throw error;
+  });
+}
+
+function explain(error: unknown): number {
+  // Commander has printed its own message.
+  if (error instanceof CommanderError) return error.exitCode ? EXIT.usage : EXIT.ok;
+  console.error(`stepwell: ${printableLines(messageOf(error))}`);
+  return error instanceof UsageError || error instanceof UnreadableError ? EXIT.usage : EXIT.failed;
+}
+
+const code = await dispatch(process.argv.slice(2)).catch(explain);
+// Exiting drops what a pipe has not taken yet.
+await Promise.all(outputs.map((stream) => new Promise((flushed) => stream.write("", flushed))));
+process.exit(code);

@@ -3,7 +3,7 @@ import type { AddressInfo } from "node:net";
 import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import type { Config } from "../config/schema.ts";
-import { URL_FILE } from "../embedded/data-folder.ts";
+import { SERVED_FILE, URL_FILE } from "../embedded/data-folder.ts";
 import { buildGateway } from "../gateway/gateway.ts";
 import { configFileOf, configurationIn } from "./configuring.ts";
 import { UsageError } from "./exit.ts";
@@ -19,6 +19,9 @@ export interface ServeOptions {
   role: Role;
 }
 
+const localUrlOf = ({ server }: FastifyInstance, host: string): string =>
+  urlOf(host, (server.address() as AddressInfo).port);
+
 /** Also notes the gateway's address in the data folder, for the client commands. */
 export async function openGateway(
   stack: Stack,
@@ -30,9 +33,10 @@ export async function openGateway(
     log.child({}, { level: log.level === "info" ? "warn" : log.level }),
   );
   await gateway.listen({ host, port }).catch((error) => {
-    throw error.code === "EADDRINUSE" ? new UsageError(`port ${port} is in use; choose another with --port`) : error;
+    const why = error.code === "EADDRINUSE" ? "the port is in use; choose another with --port" : error.message;
+    throw new UsageError(`cannot listen on ${host}:${port}: ${why}`);
   });
-  const local = urlOf(host, (gateway.server.address() as AddressInfo).port);
+  const local = localUrlOf(gateway, host);
   stack.deployment.url = (url ?? local).replace(/\/$/, "");
   stack.folder?.write(URL_FILE, local);
   return gateway;
@@ -48,9 +52,11 @@ export async function serve(options: ServeOptions): Promise<void> {
   const stack = await Stack.prepare(configuration, { dataDir, role, log });
   let gateway: FastifyInstance | undefined;
   try {
+    stack.folder?.keep(SERVED_FILE, () => new Date().toISOString());
     if (role !== "services") gateway = await openGateway(stack, address, log);
     const running = stack.start().then(() => {
-      console.log(gateway ? welcome(stack, configuration, dataDir) : "The Stepwell services are ready.");
+      const url = gateway && localUrlOf(gateway, address.host);
+      console.log(url ? welcome(stack, configuration, url) : "The Stepwell services are ready.");
       return stack.failure;
     });
     await Promise.race([running, toldToStop]);

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import { type Endpoint, openEndpoint } from "../../services/endpoint.ts";
+import type { Endpoint } from "../../services/endpoint.ts";
 import type { Host } from "../../services/handlers.ts";
 import { type Configuration, runSettingsOf, runtimePolicyOf } from "../config/load.ts";
 import { DataFolder, TOKEN_FILE } from "../embedded/data-folder.ts";
@@ -11,10 +11,11 @@ import { EmbeddedRestate } from "../embedded/server.ts";
 import { type Access, Deployment } from "../operations/deployment.ts";
 import { Secrets } from "../outbound/secrets.ts";
 import { CATALOG_KEY } from "../protocol/catalog.ts";
+import type { Principal } from "../protocol/principals.ts";
 import { RestateClient } from "../restate/client.ts";
 import { register } from "../restate/registration.ts";
 import { messageOf } from "../values/text.ts";
-import { UsageError } from "./exit.ts";
+import { asUsageError, UsageError } from "./exit.ts";
 
 const PORT_FILE = "service-port";
 const USUAL_SERVICE_PORT = 9080;
@@ -25,9 +26,12 @@ const COMPLAIN_EVERY_MS = 10_000;
 export type Role = "all" | "gateway" | "services";
 
 export interface StackOptions {
-  dataDir: string;
+  /** Left out, an embedded Restate gets a temporary folder. */
+  dataDir?: string;
   role: Role;
   log: Logger;
+  /** Makes the operator's token even beside the configuration's principals. */
+  withOperator?: boolean;
   forced?: Host["forced"];
 }
 
@@ -35,6 +39,9 @@ export const urlOf = (host: string, port: number): string => {
   const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
   return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
 };
+
+/** Who holds the token in the data folder. */
+export const OPERATOR: Principal = { id: "operator", role: "operator", labels: {}, grants: [] };
 
 export class Stack {
   readonly deployment: Deployment;
@@ -65,12 +72,12 @@ export class Stack {
     const isEmbedded = !configuration.config.restate.url;
     if (isEmbedded && options.role !== "all")
       throw new UsageError(`--role ${options.role} needs restate.url in the configuration`);
-    const folder = isEmbedded ? await DataFolder.open(options.dataDir) : undefined;
+    const folder = isEmbedded ? await DataFolder.open(options.dataDir).catch(asUsageError) : undefined;
     try {
       return new Stack(configuration, options, folder);
     } catch (error) {
       folder?.close();
-      throw error;
+      return asUsageError(error);
     }
   }
 
@@ -128,11 +135,12 @@ export class Stack {
       const first = principals.find((other) => other.token === token);
       if (first?.id !== id) throw new UsageError(`the principals "${first?.id}" and "${id}" have the same token`);
     }
-    this.operatorToken = principals.length
-      ? undefined
-      : this.folder?.keep(TOKEN_FILE, () => randomBytes(24).toString("base64url"));
-    if (this.operatorToken)
-      principals.push({ id: "operator", role: "operator", token: this.operatorToken, labels: {}, grants: [] });
+    this.operatorToken =
+      principals.length && !this.options.withOperator
+        ? undefined
+        : this.folder?.keep(TOKEN_FILE, () => randomBytes(24).toString("base64url"));
+    if (this.operatorToken) principals.push({ ...OPERATOR, token: this.operatorToken });
+    else this.folder?.remove(TOKEN_FILE);
     return { principals, policy: runtimePolicyOf(config) };
   }
 
@@ -146,6 +154,8 @@ export class Stack {
     const outbound: Host["outbound"] = () => ({ directory: this.configuration.directory });
     const host: Host = { restate, store, outbound, replicated: service_url !== undefined, forced };
     const identityKeys = this.#embedded ? [this.#embedded.identityKey] : identity_keys;
+    // Loaded only now, while the embedded server starts.
+    const { openEndpoint } = await import("../../services/endpoint.ts");
     const open = (port: number): Promise<Endpoint> =>
       openEndpoint(host, { host: service_host, port, identityKeys, log });
     // Slices in flight at a crash keep dialling the port that they knew.

@@ -1,30 +1,10 @@
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { globSync } from "tinyglobby";
 import { Source } from "../language/source.ts";
-import { inMib, MAX_DOCUMENT_BYTES } from "../values/limits.ts";
-import { messageOf } from "../values/text.ts";
+import { readText, UnreadableError } from "./reading.ts";
 
-const REASONS = new Map([
-  ["ENOENT", "there is no such file or folder"],
-  ["EISDIR", "it is a folder"],
-  ["EACCES", "permission is denied"],
-]);
-
-export class UnreadableError extends Error {
-  constructor(path: string, cause: unknown) {
-    super(`cannot read ${path}: ${REASONS.get((cause as NodeJS.ErrnoException).code ?? "") ?? messageOf(cause)}`);
-  }
-}
-
-export function readSource(file: string): Source {
-  try {
-    if (statSync(file).size > MAX_DOCUMENT_BYTES) throw `it is over the limit of ${inMib(MAX_DOCUMENT_BYTES)}`;
-    return new Source(file, new TextDecoder().decode(readFileSync(file)));
-  } catch (error) {
-    throw new UnreadableError(file, error);
-  }
-}
+export const readSource = (file: string): Source => new Source(file, readText(file));
 
 /** The documents in a folder, without workflow tests. `glob` separates patterns by commas. */
 export function documentsIn(

@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import type { Policy } from "../language/report.ts";
 import { type Diagnostic, hasErrors, type Source } from "../language/source.ts";
 import type { RunSettings } from "../protocol/runs.ts";
-import { isObject, type JsonObject } from "../values/json.ts";
+import { isObject, type JsonObject, valueAt } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
 import { type Config, configSchema } from "./schema.ts";
 import { type ConfiguredWorkflow, WorkflowLoader } from "./workflows.ts";
@@ -15,8 +15,13 @@ export interface Configuration {
   directory: string;
 }
 
-/** There is a configuration only if no diagnostic is an error. */
-export type Loaded = { configuration?: Configuration; diagnostics: Diagnostic[] };
+export interface Loaded {
+  /** Only if no diagnostic is an error. */
+  configuration?: Configuration;
+  diagnostics: Diagnostic[];
+  /** All that were read. */
+  files: string[];
+}
 
 export const emptyConfiguration = (): Configuration => ({
   config: configSchema.parse({}),
@@ -42,10 +47,12 @@ export const runSettingsOf = ({ agent, limits, retention }: Config): RunSettings
   retentionMs: retention.runs,
 });
 
-function* contradictionsIn({ restate, principals }: Config): Generator<Finding> {
+/** `given` has the keys as they were written, so one that is wrong in itself does not also count as missing. */
+function* contradictionsIn({ restate, principals }: Config, given: JsonObject): Generator<Finding> {
   if (restate.url && !restate.admin_url)
     yield { path: ["restate", "url"], message: "restate.url needs restate.admin_url" };
-  if (restate.url && !principals.length) yield { path: ["restate", "url"], message: "restate.url needs principals" };
+  if (restate.url && valueAt(given, ["principals", 0]) === undefined)
+    yield { path: ["restate", "url"], message: "restate.url needs principals" };
   for (const key of ["admin_url", "token", "service_url", "identity_keys"] as const) {
     if (!restate.url && restate[key]?.length)
       yield { path: ["restate", key], message: `restate.${key} needs restate.url` };
@@ -57,49 +64,49 @@ function* contradictionsIn({ restate, principals }: Config): Generator<Finding> 
   }
 }
 
-/** The keys that are right by themselves, so that the workflows can be checked beside a wrong key. */
-function salvage(written: JsonObject): Config {
-  const sound = Object.entries(written).filter(([key, value]) => configSchema.safeParse({ [key]: value }).success);
+/** The keys that are right by themselves, so that the rest can be checked beside a wrong key. */
+function salvage(given: JsonObject): Config {
+  const sound = Object.entries(given).filter(([key, value]) => configSchema.safeParse({ [key]: value }).success);
   return configSchema.parse(Object.fromEntries(sound));
 }
 
+function conclude(source: Source, config: Config, loader: WorkflowLoader, own: Diagnostic[] = []): Loaded {
+  const diagnostics = [...own, ...loader.diagnostics];
+  const configuration = { config, workflows: loader.workflows, directory: resolve(dirname(source.file)) };
+  const files = [...new Set([source.file, ...loader.files])];
+  return { configuration: hasErrors(diagnostics) ? undefined : configuration, diagnostics, files };
+}
+
 export function loadConfiguration(source: Source): Loaded {
-  if (source.value === undefined) return { diagnostics: source.faults };
+  if (source.value === undefined) return { diagnostics: source.faults, files: [source.file] };
+  const written = source.value ?? {};
   // A key with nothing under it, as when its entries are commented out, is as good as absent.
-  const given = source.value ?? {};
-  const written = isObject(given)
-    ? Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null))
-    : given;
-  const { value, findings } = check(configSchema, written, "the configuration");
-  const config = value ?? salvage(isObject(written) ? written : {});
-  const faults = (findings ?? [...contradictionsIn(config)]).map((finding) => ({
+  const given = Object.fromEntries(
+    Object.entries(isObject(written) ? written : {}).filter(([, value]) => value !== null),
+  );
+  const { value, findings = [] } = check(configSchema, isObject(written) ? given : written, "the configuration");
+  const config = value ?? salvage(given);
+  const faults = [...findings, ...contradictionsIn(config, given)].map((finding) => ({
     ...finding,
     severity: "error" as const,
   }));
 
-  const loader = new WorkflowLoader(policyOf(config));
-  const isList = isObject(written) && Array.isArray(written.workflows);
-  for (const [index, entry] of config.workflows.entries())
-    loader.addEntry(source, entry, isList ? ["workflows", index] : ["workflows"]);
+  // Under a key that is wrong, the workflows are not held to that key's default.
+  const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
+  const { vars, fanOut } = policyOf(config);
+  const loader = new WorkflowLoader({ ...(isSound("vars") && { vars }), ...(isSound("limits") && { fanOut }) });
+  const isList = Array.isArray(given.workflows);
+  for (const [index, entry] of [given.workflows].flat().entries())
+    if (isObject(entry)) loader.addEntry(source, entry, isList ? ["workflows", index] : ["workflows"]);
 
-  const diagnostics = [...source.faults, ...source.diagnose(faults), ...loader.diagnostics];
-  if (hasErrors(diagnostics)) return { diagnostics };
-  return {
-    configuration: { config, workflows: loader.workflows, directory: resolve(dirname(source.file)) },
-    diagnostics,
-  };
+  return conclude(source, config, loader, [...source.faults, ...source.diagnose(faults)]);
 }
 
 /** A workflow file by itself, under `policy`, as a configuration with nothing else. */
 export function loadWorkflowFile(source: Source, policy: Policy): Loaded {
   const loader = new WorkflowLoader(policy);
   loader.addFile(source);
-  const { workflows, diagnostics } = loader;
-  if (hasErrors(diagnostics)) return { diagnostics };
-  return {
-    configuration: { ...emptyConfiguration(), workflows, directory: resolve(dirname(source.file)) },
-    diagnostics,
-  };
+  return conclude(source, emptyConfiguration().config, loader);
 }
 
 /** Whether a file is meant as a workflow, not as a configuration. */

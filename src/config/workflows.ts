@@ -6,7 +6,8 @@ import type { Diagnostic, Source } from "../language/source.ts";
 import { compileWorkflow } from "../language/workflow.ts";
 import { isObject, type Json, type JsonObject, type Path } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
-import { documentsIn, readSource, UnreadableError } from "./files.ts";
+import { documentsIn, readSource } from "./files.ts";
+import { UnreadableError } from "./reading.ts";
 import { dirEntry, fileEntry } from "./schema.ts";
 
 export type ConfiguredWorkflow = { definition: Definition; file: string };
@@ -14,6 +15,7 @@ export type ConfiguredWorkflow = { definition: Definition; file: string };
 export class WorkflowLoader {
   readonly workflows: ConfiguredWorkflow[] = [];
   readonly diagnostics: Diagnostic[] = [];
+  readonly files: string[] = [];
   readonly #definedIn = new Map<string, string>();
 
   constructor(private readonly policy: Policy) {}
@@ -57,6 +59,7 @@ export class WorkflowLoader {
 
   /** `overrides` go over the document's own keys. */
   addFile(source: Source, overrides: JsonObject = {}): void {
+    this.files.push(source.file);
     this.diagnostics.push(...source.faults);
     const { value } = source;
     if (value !== undefined) this.#add(source, isObject(value) ? { ...value, ...overrides } : value, []);

@@ -13,11 +13,14 @@ import {
   writeFileSync,
 } from "node:fs";
 import { connect, createServer, type Server } from "node:net";
-import { join } from "node:path";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 
 export const DEFAULT_DATA_DIR = ".stepwell";
 export const TOKEN_FILE = "operator-token";
 export const URL_FILE = "gateway-url";
+/** Marks a folder that `serve` has used. */
+export const SERVED_FILE = "served";
 
 /** A socket's path has room for about 100 bytes, and Restate adds some 40 to this one. */
 const MAX_SOCKET_BASE_BYTES = 60;
@@ -26,6 +29,8 @@ export class FolderInUseError extends Error {}
 
 export const readIfThere = (file: string): string | undefined =>
   existsSync(file) ? readFileSync(file, "utf8").trim() : undefined;
+
+const removeFolder = (path: string): void => rmSync(path, { recursive: true, force: true, maxRetries: 5 });
 
 const succeeds = (attempt: Promise<unknown>): Promise<boolean> =>
   attempt.then(
@@ -50,21 +55,27 @@ export class DataFolder {
     readonly path: string,
     /** The same folder by a path that is short enough for sockets. */
     readonly shortPath: string,
-    /** The temporary folder that holds the link behind `shortPath`, if it needs one. */
-    readonly linkFolder: string | undefined,
+    /** What must not outlive this process: the folder of the link behind `shortPath`, and a temporary data folder. */
+    readonly disposables: string[],
     private readonly held: Server,
   ) {}
 
-  static async open(directory: string): Promise<DataFolder> {
-    mkdirSync(directory, { recursive: true, mode: 0o700 });
-    chmodSync(directory, 0o700);
-    const path = realpathSync(directory);
-    const linkFolder = Buffer.byteLength(path) > MAX_SOCKET_BASE_BYTES ? mkdtempSync("/tmp/stepwell-") : undefined;
-    const shortPath = linkFolder ? join(linkFolder, "data") : path;
-    if (linkFolder) symlinkSync(path, shortPath);
+  /** With no `directory`, a temporary one, which `close` removes. */
+  static async open(directory?: string): Promise<DataFolder> {
+    const given = directory ?? mkdtempSync(join(tmpdir(), "stepwell-run-"));
+    mkdirSync(given, { recursive: true, mode: 0o700 });
+    chmodSync(given, 0o700);
+    const path = realpathSync(given);
+    const disposables = directory === undefined ? [path] : [];
+    let shortPath = path;
+    if (Buffer.byteLength(path) > MAX_SOCKET_BASE_BYTES) {
+      shortPath = join(mkdtempSync("/tmp/stepwell-"), "data");
+      symlinkSync(path, shortPath);
+      disposables.push(dirname(shortPath));
+    }
     const held = await lock(join(shortPath, "lock.sock"));
-    if (held) return new DataFolder(path, shortPath, linkFolder, held);
-    if (linkFolder) rmSync(linkFolder, { recursive: true });
+    if (held) return new DataFolder(path, shortPath, disposables, held);
+    disposables.forEach(removeFolder);
     throw new FolderInUseError(`another stepwell process is using the data folder ${directory}`);
   }
 
@@ -89,7 +100,9 @@ export class DataFolder {
   }
 
   close(): void {
+    // Or a client would send the token to whatever listens there next.
+    this.remove(URL_FILE);
     this.held.close();
-    if (this.linkFolder) rmSync(this.linkFolder, { recursive: true, force: true });
+    this.disposables.forEach(removeFolder);
   }
 }

@@ -20,9 +20,11 @@ const HOPELESS = { withinMs: 5000, starts: 10 };
 
 /**
  * Node cannot kill a child after its own SIGKILL. So the shell that becomes the server first forks a
- * watcher, which reads a pipe from Node. A line dismisses it; if the pipe just closes, Node is dead.
+ * watcher, which reads a pipe from Node. A line dismisses it; if the pipe just closes, Node is dead:
+ * it kills the server, and removes the folders in the first two arguments once the server has let go of them.
  */
-const SUPERVISED = '(read -r _ <&3 || { kill -9 $$; [ -z "$0" ] || rm -rf "$0"; }) >/dev/null 2>&1 & exec "$@" 3<&-';
+const SUPERVISED =
+  '(read -r _ <&3 || { kill -9 $$; sleep 0.2; rm -rf "$1" "$2"; }) >/dev/null 2>&1 & shift 2; exec "$@" 3<&-';
 
 const { resolve } = createRequire(import.meta.url);
 
@@ -87,7 +89,8 @@ export class EmbeddedRestate {
   }
 
   #spawn(): ChildProcess {
-    const { shortPath, path, linkFolder = "" } = this.folder;
+    const { shortPath, path, disposables } = this.folder;
+    const [first = "", second = ""] = disposables;
     // The rest of the environment holds secrets that are none of Restate's business.
     const inherited = Object.entries(process.env).filter(([name]) =>
       /^(RESTATE_|RUST_|(PATH|HOME|TMPDIR)$)/.test(name),
@@ -108,7 +111,7 @@ export class EmbeddedRestate {
       join(shortPath, "restate"),
     ];
     // In a group of its own, so that Ctrl-C lets the services drain before the server stops.
-    const child = spawn("/bin/sh", ["-c", SUPERVISED, linkFolder, ...command], {
+    const child = spawn("/bin/sh", ["-c", SUPERVISED, "restate", first, second, ...command], {
       env,
       detached: true,
       stdio: ["ignore", "pipe", "pipe", "pipe"],

@@ -1,0 +1,85 @@
+/** Stays with a run until it ends: shows its progress, and asks its gates or says how to answer them. */
+import type { RunEventRecord } from "../client/events.ts";
+import type { Answer } from "../operations/gates.ts";
+import type { AnswerRecord, GateRecord, RunRecord } from "../operations/records.ts";
+import { isSettled } from "../protocol/runs.ts";
+import type { Json } from "../values/json.ts";
+import { messageOf } from "../values/text.ts";
+import { exitCodeOf } from "./exit.ts";
+import { ask } from "./terminal/asking.ts";
+import type { Suggest } from "./terminal/commands.ts";
+import type { Progress } from "./terminal/progress.ts";
+import { describeGate, howToAnswer } from "./terminal/records.ts";
+import { asJson, printable } from "./terminal/text.ts";
+
+/** A run in this process, or on a server. */
+export interface Followed {
+  events: AsyncIterable<RunEventRecord>;
+  /** Undefined once it has closed. */
+  openGate(id: string): Promise<GateRecord | undefined>;
+  answer(id: string, answer: Answer): Promise<AnswerRecord>;
+  /** Returns once the commands that it suggests will work. */
+  reach(): Promise<Suggest>;
+}
+
+/** Whether nobody else needs to answer. */
+async function settleHere(run: Followed, gate: GateRecord, closed: AbortSignal): Promise<boolean> {
+  for (let answer = await ask(gate, closed); answer; answer = await ask(gate, closed)) {
+    try {
+      return (await run.answer(gate.id, answer)).decided;
+    } catch (error) {
+      console.error(`  ${printable(messageOf(error))}`);
+      if (gate.kind === "approval") break;
+    }
+  }
+  return closed.aborted;
+}
+
+async function attend(
+  run: Followed,
+  id: string,
+  progress: Progress,
+  asks: boolean,
+  closed: AbortSignal,
+): Promise<void> {
+  const gate = closed.aborted ? undefined : await run.openGate(id);
+  if (!gate || closed.aborted) return;
+  progress.say(describeGate(gate, progress.style));
+  const isAsked = asks && gate.may_answer;
+  if (isAsked && (await progress.lend(() => settleHere(run, gate, closed)))) return;
+  const mayAnswer = gate.may_answer && !(isAsked && gate.required > 1);
+  progress.say(howToAnswer({ ...gate, may_answer: mayAnswer }, await run.reach()));
+}
+
+export async function follow(run: Followed, progress: Progress, { asks }: { asks: boolean }): Promise<void> {
+  /** By step. Each aborts when its gate closes, whoever closed it. */
+  const gates = new Map<string, AbortController>();
+  // One gate at a time, while the events go on.
+  let attending = Promise.resolve();
+  try {
+    for await (const event of run.events) {
+      progress.take(event);
+      if (event.type === "step" && (isSettled(event.status) || event.error !== null)) {
+        gates.get(event.step)?.abort();
+        gates.delete(event.step);
+      } else if (event.type === "gate.opened") {
+        const closing = new AbortController();
+        gates.get(event.step)?.abort();
+        gates.set(event.step, closing);
+        attending = attending
+          .then(() => attend(run, event.gate, progress, asks, closing.signal))
+          .catch((error) => progress.say(printable(`cannot show the gate ${event.gate}: ${messageOf(error)}`)));
+      }
+    }
+  } finally {
+    for (const closing of gates.values()) closing.abort();
+    await attending;
+    progress.close();
+  }
+}
+
+/** Prints the output of a run that has ended, and gives its exit code. */
+export function conclude(run: RunRecord, output: Json): number {
+  if (run.status === "completed" || output !== null) console.log(asJson(output));
+  return exitCodeOf(run);
+}

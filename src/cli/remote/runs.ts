@@ -1,0 +1,136 @@
+import { once } from "node:events";
+import { ApiError } from "../../client/connection.ts";
+import type { GateRecord, RunRecord, StepRecord } from "../../operations/records.ts";
+import { hasEnded, type RunStatus } from "../../protocol/runs.ts";
+import type { Json } from "../../values/json.ts";
+import { didYouMean, shorten } from "../../values/text.ts";
+import { EXIT, exitCodeAfter, exitCodeOf, UsageError } from "../exit.ts";
+import { conclude, type Followed, follow } from "../following.ts";
+import { type InputOptions, inputsOf } from "../given.ts";
+import { canAsk } from "../terminal/asking.ts";
+import { Progress } from "../terminal/progress.ts";
+import { describeGate, howToAnswer, statusIn } from "../terminal/records.ts";
+import { asJson, printable, table, timeTaken } from "../terminal/text.ts";
+import type { Remote } from "./remote.ts";
+
+const MAX_INPUTS_SHOWN = 500;
+const MAX_OPEN_GATES_SHOWN = 10;
+
+type StartOptions = InputOptions & { wait?: boolean; idempotencyKey?: string; start?: string };
+
+const hasStatus = (error: unknown, status: number): boolean => error instanceof ApiError && error.status === status;
+
+/** Prints the run's output, or under `--json` its record. Ctrl-C leaves the run alone. */
+async function stayWith(remote: Remote, id: string, { asks }: { asks: boolean }): Promise<number> {
+  const { client, suggest } = remote;
+  const progress = new Progress();
+  const leaving = new AbortController();
+  once(process, "SIGINT").then(() => leaving.abort());
+  const onOutage = (error: Error): void => progress.say(`${printable(error.message)}; waiting for the server`);
+  const followed: Followed = {
+    events: client.events(id, { signal: leaving.signal, onOutage }),
+    openGate: (gate) =>
+      client.approval(gate).catch((error) => (hasStatus(error, 409) ? undefined : Promise.reject(error))),
+    answer: (gate, answer) => client.answer(gate, answer),
+    reach: async () => suggest,
+  };
+  try {
+    await follow(followed, progress, { asks });
+  } catch (error) {
+    if (!leaving.signal.aborted) throw error;
+    console.error(`The run goes on. To follow it again: ${suggest("show", id, "--follow")}`);
+    return exitCodeAfter("SIGINT");
+  }
+  const run = await client.run(id);
+  if (!remote.json) return conclude(run, await client.output(run));
+  console.log(asJson(run));
+  return exitCodeOf(run);
+}
+
+export async function start(remote: Remote, workflow: string, options: StartOptions): Promise<number> {
+  const { client, print, suggest } = remote;
+  const { idempotencyKey, wait } = options;
+  if (idempotencyKey !== undefined && !/^[ -~]+$/.test(idempotencyKey))
+    throw new UsageError("--idempotency-key must be ASCII text, and not empty");
+  const order = { inputs: await inputsOf(options), start: options.start, idempotencyKey };
+  const run = await client.start(workflow, order).catch(async (error) => {
+    if (!hasStatus(error, 404)) throw error;
+    const names = (await client.workflows()).map(({ name }) => name);
+    throw new UsageError(error.message + didYouMean(workflow, names));
+  });
+  if (wait) {
+    console.error(printable(`Following run ${run.id} of ${run.workflow}.`));
+    return stayWith(remote, run.id, { asks: canAsk() });
+  }
+  // The id alone, so that `id=$(stepwell start …)` works.
+  print(run, () => printable(run.id));
+  if (!remote.json && process.stdout.isTTY) console.error(`To follow it: ${suggest("show", run.id, "--follow")}`);
+  return EXIT.ok;
+}
+
+export async function list(
+  { client, print, style }: Remote,
+  { workflow, status, key, limit }: { workflow?: string; status?: RunStatus; key?: string; limit: number },
+): Promise<void> {
+  const found = await client.runs({ workflow, status, key, limit: limit + 1 });
+  const runs = found.slice(0, limit);
+  const rows = runs.map((run) => [
+    printable(run.id),
+    printable(run.workflow),
+    statusIn(style, run.status),
+    `${timeTaken(run.created_at, null)} ago`,
+    run.finished_at ? timeTaken(run.created_at, run.finished_at) : "",
+    printable(shorten(run.key ?? "", 30)),
+    printable(shorten(run.error ?? "", 60)),
+  ]);
+  print({ runs }, () =>
+    runs.length ? table([["RUN", "WORKFLOW", "STATUS", "STARTED", "TOOK", "KEY", "ERROR"], ...rows]) : "No runs.",
+  );
+  if (found.length > limit) console.error(`There are more than ${limit}; raise --limit to see them.`);
+}
+
+function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, gates: GateRecord[]): string {
+  const facts = {
+    Run: run.id,
+    Workflow: `${run.workflow} (version ${run.hash.slice(0, 12)})`,
+    Error: run.error,
+    Key: run.key,
+    Started: `${run.created_at}${run.principal ? ` by ${run.principal}` : ""}`,
+    Took: run.finished_at && timeTaken(run.created_at, run.finished_at),
+    Inputs: shorten(JSON.stringify(run.inputs), MAX_INPUTS_SHOWN),
+  };
+  const head = Object.entries(facts).flatMap(([label, text]) =>
+    text === null ? [] : [[style("dim", label), printable(text)]],
+  );
+  const rowOf = ([id, step]: [string, StepRecord]): string[] => [
+    printable(id),
+    printable(step.kind),
+    statusIn(style, step.status),
+    step.attempt ? String(step.attempt) : "",
+    timeTaken(step.started_at, step.finished_at),
+    printable(shorten(step.error ?? "", 200)),
+  ];
+  return [
+    table(head.toSpliced(2, 0, [style("dim", "Status"), statusIn(style, run.status)])),
+    table([["STEP", "KIND", "STATUS", "ATTEMPTS", "TIME", "ERROR"], ...Object.entries(run.steps).map(rowOf)]),
+    ...gates.map((gate) => `${describeGate(gate, style)}\n${howToAnswer(gate, suggest)}`),
+    ...(output === null ? [] : [`${style("dim", "Output")}\n${asJson(output)}`]),
+  ].join("\n\n");
+}
+
+export async function show(remote: Remote, id: string, options: { follow?: boolean }): Promise<number> {
+  const { client } = remote;
+  const run = await client.run(id);
+  if (options.follow) return stayWith(remote, run.id, { asks: false });
+  if (remote.json) console.log(asJson(run));
+  else {
+    const gates = hasEnded(run.status) ? [] : await client.approvals({ run: id, limit: MAX_OPEN_GATES_SHOWN });
+    console.log(describeRun(remote, run, await client.output(run), gates));
+  }
+  return EXIT.ok;
+}
+
+export async function cancel({ client, print }: Remote, id: string, { reason }: { reason?: string }): Promise<void> {
+  const run = await client.cancel(id, reason);
+  print(run, () => printable(`${hasEnded(run.status) ? "Cancelled" : "Cancelling"} run ${run.id} of ${run.workflow}.`));
+}

@@ -1,0 +1,27 @@
+import type { WorkflowRecord } from "../../operations/records.ts";
+import { isObject, valueAt } from "../../values/json.ts";
+import { shorten } from "../../values/text.ts";
+import { printable, table } from "../terminal/text.ts";
+import type { Remote } from "./remote.ts";
+
+/** An optional one has a question mark. */
+function inputNames({ input_schema: schema }: WorkflowRecord): string {
+  const [properties, required] = [valueAt(schema, ["properties"]), [valueAt(schema, ["required"])].flat()];
+  const names = isObject(properties) ? Object.keys(properties) : [];
+  return shorten(names.map((name) => (required.includes(name) ? name : `${name}?`)).join(", "), 40);
+}
+
+export async function workflows({ client, print }: Remote): Promise<void> {
+  const workflows = await client.workflows();
+  const rows = workflows.map((workflow) => [
+    workflow.name,
+    workflow.starts.map(({ kind }) => kind).join(", ") + (workflow.armed ? "" : " (not armed)"),
+    inputNames(workflow),
+    shorten(workflow.description?.trim().split("\n", 1)[0] ?? "", 100),
+  ]);
+  print({ workflows }, () =>
+    rows.length
+      ? table([["NAME", "STARTS", "INPUTS", "DESCRIPTION"], ...rows.map((row) => row.map(printable))])
+      : "No workflows.",
+  );
+}

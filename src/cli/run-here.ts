@@ -1,0 +1,176 @@
+/** Carries out `stepwell run` once its file and inputs are known to be sound. */
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { FastifyInstance } from "fastify";
+import type { Logger } from "pino";
+import { artifactOf } from "../client/artifacts.ts";
+import type { RunEventRecord } from "../client/events.ts";
+import type { Configuration } from "../config/load.ts";
+import type { DataFolder } from "../embedded/data-folder.ts";
+import type { Definition } from "../language/definition.ts";
+import { answerGate, getGate } from "../operations/gates.ts";
+import { watchRun } from "../operations/history.ts";
+import type { RunRecord } from "../operations/records.ts";
+import { isOutage, Refusal } from "../operations/refusal.ts";
+import { cancelRun, getArtifact, getRun } from "../operations/runs.ts";
+import { startRun } from "../operations/starting.ts";
+import { hasEnded } from "../protocol/runs.ts";
+import { fingerprint, type Json } from "../values/json.ts";
+import { sha256 } from "../values/text.ts";
+import { exitCodeAfter } from "./exit.ts";
+import { conclude, type Followed, follow } from "./following.ts";
+import { createLog } from "./log.ts";
+import { OPERATOR, Stack } from "./stack.ts";
+import { canAsk } from "./terminal/asking.ts";
+import { suggesting } from "./terminal/commands.ts";
+import { Progress } from "./terminal/progress.ts";
+
+const RETRY_MS = 200;
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export interface RunOrder {
+  definition: Definition;
+  start: string;
+  inputs: Json | undefined;
+  dataDir: string | undefined;
+  fresh: boolean;
+}
+
+const nextSignal = (): Promise<NodeJS.Signals> =>
+  Promise.race(STOP_SIGNALS.map((signal) => once(process, signal).then(() => signal)));
+
+const unlessConflict = (error: unknown): undefined => {
+  if (!(error instanceof Refusal && error.reason === "conflict")) throw error;
+};
+
+class RunHere {
+  readonly #progress = new Progress("Starting Restate");
+  readonly #leaving = new AbortController();
+  readonly #folder: DataFolder;
+  /** Holds the idempotency key of this command's run until its result is printed, so the same command finds it again. */
+  readonly #keyFile: string;
+  #run?: RunRecord;
+  #gateway?: Promise<FastifyInstance>;
+
+  constructor(
+    private readonly stack: Stack,
+    private readonly order: RunOrder,
+    private readonly log: Logger,
+  ) {
+    this.#folder = stack.folder as DataFolder;
+    this.#keyFile = `unfinished-${sha256(fingerprint([order.definition.name, order.inputs ?? {}])).slice(0, 32)}`;
+  }
+
+  async carryOut(): Promise<number> {
+    const { deployment } = this.stack;
+    await this.stack.start();
+    const { id } = await this.#begin();
+    await follow(this.#followed(id), this.#progress, { asks: canAsk() });
+    const run = await this.#persist(() => getRun(deployment, OPERATOR, id));
+    this.#leaving.signal.throwIfAborted();
+    const artifact = artifactOf(run);
+    const output = artifact && JSON.parse(await this.#persist(() => getArtifact(deployment, OPERATOR, artifact)));
+    const code = conclude(run, artifact ? output : run.output);
+    this.#folder.remove(this.#keyFile);
+    return code;
+  }
+
+  /** A run with a data folder is left to be carried on. One without is cancelled, unless a second signal comes. */
+  async interrupted(signal: NodeJS.Signals): Promise<number> {
+    if (this.order.dataDir === undefined && this.#run) {
+      const cancelling = cancelRun(this.stack.deployment, OPERATOR, this.#run.id, `interrupted by ${signal}`);
+      // If the run does not hear of it, the next signal still ends the process.
+      cancelling.catch(() => {});
+      return exitCodeAfter(await nextSignal());
+    }
+    const kept = "The run is kept: the same command carries it on, and with --fresh starts again.";
+    this.#progress.say(this.#run ? `Stopped. ${kept}` : "Stopped.");
+    return exitCodeAfter(signal);
+  }
+
+  async close(): Promise<void> {
+    this.#leaving.abort();
+    this.#progress.close();
+    await this.#gateway?.then(
+      (gateway) => gateway.close(),
+      () => {},
+    );
+  }
+
+  async #begin(): Promise<RunRecord> {
+    const { definition, start, inputs, fresh } = this.order;
+    const { deployment } = this.stack;
+    const startWith = (idempotencyKey: string): Promise<RunRecord> =>
+      this.#persist(() => startRun(deployment, OPERATOR, { workflow: definition.name, start, inputs, idempotencyKey }));
+    const earlierKey = this.#folder.read(this.#keyFile);
+    let run = earlierKey === undefined ? undefined : await startWith(earlierKey);
+    if (run && fresh) {
+      await cancelRun(deployment, OPERATOR, run.id, "replaced by a fresh run").catch(unlessConflict);
+      run = undefined;
+    }
+    const edited = run && run.hash !== definition.hash && !hasEnded(run.status);
+    const note = edited ? ", with the definition that it began with; --fresh starts again" : "";
+    const verb = run ? "Carrying on" : "Started";
+    this.#run = run ?? (await startWith(this.#folder.write(this.#keyFile, randomUUID())));
+    this.#progress.say(`${verb} run ${this.#run.id} of ${this.#progress.style("bold", definition.name)}${note}.`);
+    return this.#run;
+  }
+
+  #followed(id: string): Followed {
+    const { deployment } = this.stack;
+    return {
+      events: this.#events(id),
+      openGate: (gate) => this.#persist(() => getGate(deployment, OPERATOR, gate)).catch(unlessConflict),
+      answer: (gate, answer) => answerGate(deployment, OPERATOR, gate, answer),
+      reach: async () => {
+        const address = { host: "127.0.0.1", port: 0 };
+        this.#gateway ??= import("./serve.ts").then(({ openGateway }) => openGateway(this.stack, address, this.log));
+        await this.#gateway;
+        return suggesting({ dataDir: this.#folder.path });
+      },
+    };
+  }
+
+  async *#events(id: string): AsyncGenerator<RunEventRecord> {
+    const { signal } = this.#leaving;
+    for (let after = 0; ; await sleep(RETRY_MS, undefined, { signal })) {
+      try {
+        for await (const event of await watchRun(this.stack.deployment, OPERATOR, id, { after, signal })) {
+          if (!event) continue;
+          after = event.seq;
+          yield event as unknown as RunEventRecord;
+        }
+        return;
+      } catch (error) {
+        if (!isOutage(error)) throw error;
+      }
+    }
+  }
+
+  /** An embedded server that dies is started again, and the run goes on. */
+  async #persist<Result>(operation: () => Promise<Result>): Promise<Result> {
+    for (; ; await sleep(RETRY_MS, undefined, this.#leaving)) {
+      try {
+        return await operation();
+      } catch (error) {
+        if (!isOutage(error)) throw error;
+      }
+    }
+  }
+}
+
+export async function runHere(configuration: Configuration, order: RunOrder): Promise<number> {
+  const { dataDir } = order;
+  const log = createLog("error");
+  const signalled = nextSignal();
+  const stack = await Stack.prepare(configuration, { dataDir, role: "all", log, withOperator: true });
+  const here = new RunHere(stack, order, log);
+  try {
+    // The stack has begun to start by the time that `failure` is read.
+    return await Promise.race([here.carryOut(), signalled.then((signal) => here.interrupted(signal)), stack.failure]);
+  } finally {
+    await here.close();
+    await stack.stop(dataDir === undefined);
+  }
+}

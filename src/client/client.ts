@@ -1,0 +1,145 @@
+/** A typed client of the HTTP API. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { Answer } from "../operations/gates.ts";
+import type {
+  AnswerRecord,
+  GateRecord,
+  InstanceRecord,
+  RunRecord,
+  RunSummaryRecord,
+  WorkflowRecord,
+} from "../operations/records.ts";
+import { hasEnded, type RunStatus } from "../protocol/runs.ts";
+import type { Json } from "../values/json.ts";
+import { artifactOf } from "./artifacts.ts";
+import { Connection, isTransient, type Query, type ServerAddress } from "./connection.ts";
+import type { RunEventRecord } from "./events.ts";
+
+const MAX_PAGE_LENGTH = 1000;
+const RECONNECT_MS = 500;
+
+export interface StartOptions {
+  inputs?: Json;
+  /** The id of a start step. */
+  start?: string;
+  idempotencyKey?: string;
+  /** How long to wait for the run's end, such as `30s`. */
+  wait?: string;
+}
+
+export interface EventOptions {
+  /** The `seq` of the last event that is known already. */
+  after?: number;
+  signal?: AbortSignal;
+  /** Called once each time that the server is lost. */
+  onOutage?: (error: Error) => void;
+}
+
+/** Without a `limit`, a listing has everything. */
+type Limit = { limit?: number };
+
+const path = (parts: TemplateStringsArray, ...names: string[]): string =>
+  String.raw(parts, ...names.map(encodeURIComponent));
+
+export class Client {
+  readonly #connection: Connection;
+
+  constructor(address: ServerAddress) {
+    this.#connection = new Connection(address);
+  }
+
+  workflows(): Promise<WorkflowRecord[]> {
+    return this.#connection
+      .json<{ workflows: WorkflowRecord[] }>("GET", "/v1/workflows")
+      .then(({ workflows }) => workflows);
+  }
+
+  workflow(name: string): Promise<WorkflowRecord & { definition: Json }> {
+    return this.#connection.json("GET", path`/v1/workflows/${name}`);
+  }
+
+  start(workflow: string, { inputs, start, idempotencyKey, wait }: StartOptions = {}): Promise<RunRecord> {
+    const headers = idempotencyKey === undefined ? undefined : { "idempotency-key": idempotencyKey };
+    const request = { query: { wait }, headers, body: { inputs, start } };
+    return this.#connection.json("POST", path`/v1/workflows/${workflow}/runs`, request);
+  }
+
+  /** Newest first. */
+  runs({
+    limit,
+    ...filter
+  }: { workflow?: string; status?: RunStatus; key?: string } & Limit = {}): Promise<RunSummaryRecord[]> {
+    return this.#list("/v1/runs", "runs", filter, limit);
+  }
+
+  run(id: string, { wait }: { wait?: string } = {}): Promise<RunRecord> {
+    return this.#connection.json("GET", path`/v1/runs/${id}`, { query: { wait } });
+  }
+
+  /** The steps of a run's bodies. */
+  steps(id: string, { limit }: Limit = {}): Promise<InstanceRecord[]> {
+    return this.#list(path`/v1/runs/${id}/steps`, "steps", {}, limit);
+  }
+
+  /** A run's output, even if it is too large for the run's record. */
+  async output(run: RunRecord): Promise<Json> {
+    const artifact = artifactOf(run);
+    return artifact ? this.#connection.json("GET", path`/v1/artifacts/${artifact}`) : run.output;
+  }
+
+  cancel(id: string, reason?: string): Promise<RunRecord> {
+    return this.#connection.json("POST", path`/v1/runs/${id}/cancel`, { body: { reason } });
+  }
+
+  /** The open gates, `human` ones too. */
+  approvals({ limit, ...filter }: { run?: string; workflow?: string } & Limit = {}): Promise<GateRecord[]> {
+    return this.#list("/v1/approvals", "approvals", filter, limit);
+  }
+
+  approval(id: string): Promise<GateRecord> {
+    return this.#connection.json("GET", path`/v1/approvals/${id}`);
+  }
+
+  answer(id: string, answer: Answer): Promise<AnswerRecord> {
+    return this.#connection.json("POST", path`/v1/approvals/${id}`, { body: answer });
+  }
+
+  /** A run's history and then its live events, each once, until it ends. It waits out a restart of the server. */
+  async *events(id: string, { after = 0, signal, onOutage }: EventOptions = {}): AsyncGenerator<RunEventRecord> {
+    let isLost = false;
+    for (let isFirst = true; ; isFirst = false) {
+      try {
+        // A stream also ends when the server stops, and only one that began after the run's end is sure to be whole.
+        const hadEnded = !isFirst && hasEnded((await this.run(id)).status);
+        const request = { headers: { "last-event-id": String(after) }, signal };
+        const text = await this.#connection.stream(path`/v1/runs/${id}/events`, request);
+        isLost = false;
+        for await (const { data } of text.pipeThrough(new EventSourceParserStream())) {
+          const event: RunEventRecord = JSON.parse(data);
+          after = event.seq;
+          yield event;
+          if (event.type === "run" && hasEnded(event.status)) return;
+        }
+        if (hadEnded) return;
+      } catch (error) {
+        if (signal?.aborted || !isTransient(error)) throw error;
+        if (!isLost) onOutage?.(error);
+        isLost = true;
+      }
+      await sleep(RECONNECT_MS, undefined, { signal });
+    }
+  }
+
+  async #list<Key extends string, Item>(route: string, key: Key, filter: Query, limit = Infinity): Promise<Item[]> {
+    const items: Item[] = [];
+    let cursor: string | undefined;
+    do {
+      const query = { ...filter, cursor, limit: Math.min(limit - items.length, MAX_PAGE_LENGTH) };
+      const page = await this.#connection.json<Record<Key, Item[]> & { next: string | null }>("GET", route, { query });
+      items.push(...page[key]);
+      cursor = page.next ?? undefined;
+    } while (cursor && items.length < limit);
+    return items.slice(0, limit);
+  }
+}

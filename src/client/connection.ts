@@ -1,0 +1,88 @@
+/** Requests to a gateway, and the two ways in which they fail. */
+import type { Diagnostic } from "../language/source.ts";
+import { messageOf } from "../values/text.ts";
+
+export type ServerAddress = { url: string; token: string };
+export type Query = Record<string, string | number | undefined>;
+
+interface RequestParts {
+  query?: Query;
+  headers?: Record<string, string>;
+  body?: unknown;
+  signal?: AbortSignal;
+}
+
+/** The server refused. The message is its problem document's `detail`. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly errors?: Diagnostic[],
+  ) {
+    super(message);
+  }
+}
+
+/** No whole answer came, so what was asked may or may not have been done. */
+export class UnreachableError extends Error {}
+
+export const isTransient = (error: unknown): error is Error =>
+  error instanceof UnreachableError || (error instanceof ApiError && error.status >= 502);
+
+export class Connection {
+  readonly #url: string;
+  readonly #token: string;
+
+  constructor({ url, token }: ServerAddress) {
+    this.#url = url.replace(/\/+$/, "");
+    this.#token = token;
+  }
+
+  async json<Reply>(method: string, path: string, parts: RequestParts = {}): Promise<Reply> {
+    const reply = await this.#request(method, path, "application/json", parts);
+    return JSON.parse(await reply.text().catch(this.#lost));
+  }
+
+  /** The text of an event stream. */
+  async stream(path: string, parts: RequestParts): Promise<ReadableStream<string>> {
+    const { body } = await this.#request("GET", path, "text/event-stream", parts);
+    const reader = (body as ReadableStream).pipeThrough(new TextDecoderStream()).getReader();
+    return new ReadableStream({
+      pull: async (controller) => {
+        const { done, value } = await reader.read().catch(this.#lost);
+        done ? controller.close() : controller.enqueue(value);
+      },
+      cancel: () => reader.cancel(),
+    });
+  }
+
+  async #request(
+    method: string,
+    path: string,
+    accept: string,
+    { query = {}, headers, body, signal }: RequestParts,
+  ): Promise<Response> {
+    const url = new URL(this.#url + path);
+    for (const [name, value] of Object.entries(query))
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    const typed = body === undefined ? headers : { ...headers, "content-type": "application/json" };
+    const all = new Headers({ accept, authorization: `Bearer ${this.#token}`, ...typed });
+    const reply = await fetch(url, { method, headers: all, body: JSON.stringify(body), signal }).catch(this.#lost);
+    const type = reply.headers.get("content-type") ?? "";
+    if (reply.ok && type.startsWith(accept)) return reply;
+    const text = await reply.text().catch(this.#lost);
+    const { detail, errors } = type.startsWith("application/problem+json") ? JSON.parse(text) : ({} as never);
+    throw new ApiError(
+      reply.status,
+      detail ?? `${this.#url} answered ${reply.status}, and not as Stepwell does`,
+      errors,
+    );
+  }
+
+  readonly #lost = (error: Error): never => {
+    if (error.name === "AbortError") throw error;
+    const { cause = error } = error;
+    const why = (cause as NodeJS.ErrnoException).code === "ECONNREFUSED" ? "nothing listens there" : messageOf(cause);
+    throw new UnreachableError(`cannot reach ${this.#url}: ${why}`);
+  };
+}
