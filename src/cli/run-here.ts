@@ -136,7 +136,7 @@ class RunHere {
     const { signal } = this.#leaving;
     for (let after = 0; ; await sleep(RETRY_MS, undefined, { signal })) {
       try {
-        for await (const event of await watchRun(this.stack.deployment, OPERATOR, id, { after, signal })) {
+        for await (const event of (await watchRun(this.stack.deployment, OPERATOR, id, { after, signal })) ?? []) {
           if (!event) continue;
           after = event.seq;
           yield event as unknown as RunEventRecord;

@@ -108,12 +108,11 @@ export class Client {
   /** A run's history and then its live events, each once, until it ends. It waits out a restart of the server. */
   async *events(id: string, { after = 0, signal, onOutage }: EventOptions = {}): AsyncGenerator<RunEventRecord> {
     let isLost = false;
-    for (let isFirst = true; ; isFirst = false) {
+    for (;;) {
       try {
-        // A stream also ends when the server stops, and only one that began after the run's end is sure to be whole.
-        const hadEnded = !isFirst && hasEnded((await this.run(id)).status);
         const request = { headers: { "last-event-id": String(after) }, signal };
         const text = await this.#connection.stream(path`/v1/runs/${id}/events`, request);
+        if (!text) return;
         isLost = false;
         for await (const { data } of text.pipeThrough(new EventSourceParserStream())) {
           const event: RunEventRecord = JSON.parse(data);
@@ -121,7 +120,6 @@ export class Client {
           yield event;
           if (event.type === "run" && hasEnded(event.status)) return;
         }
-        if (hadEnded) return;
       } catch (error) {
         if (signal?.aborted || !isTransient(error)) throw error;
         if (!isLost) onOutage?.(error);

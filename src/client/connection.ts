@@ -43,10 +43,11 @@ export class Connection {
     return JSON.parse(await reply.text().catch(this.#lost));
   }
 
-  /** The text of an event stream. */
-  async stream(path: string, parts: RequestParts): Promise<ReadableStream<string>> {
+  /** The text of an event stream; undefined if the server says that no event follows. */
+  async stream(path: string, parts: RequestParts): Promise<ReadableStream<string> | undefined> {
     const { body } = await this.#request("GET", path, "text/event-stream", parts);
-    const reader = (body as ReadableStream).pipeThrough(new TextDecoderStream()).getReader();
+    if (!body) return undefined;
+    const reader = body.pipeThrough(new TextDecoderStream()).getReader();
     return new ReadableStream({
       pull: async (controller) => {
         const { done, value } = await reader.read().catch(this.#lost);
@@ -69,7 +70,7 @@ export class Connection {
     const all = new Headers({ accept, authorization: `Bearer ${this.#token}`, ...typed });
     const reply = await fetch(url, { method, headers: all, body: JSON.stringify(body), signal }).catch(this.#lost);
     const type = reply.headers.get("content-type") ?? "";
-    if (reply.ok && type.startsWith(accept)) return reply;
+    if (reply.status === 204 || (reply.ok && type.startsWith(accept))) return reply;
     const text = await reply.text().catch(this.#lost);
     const { detail, errors } = type.startsWith("application/problem+json") ? JSON.parse(text) : ({} as never);
     throw new ApiError(
