@@ -16,10 +16,15 @@ export class TooDeepError extends Error {
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+/** Only a number that starts like this needs the lossless parser, which is far slower on long strings. */
+const MAY_OVERFLOW = /(?:^|[[:,\s])-?(?:\d{16}|\d{1,15}(?:\.\d+)?[eE]\+?\d{3})/;
+
 /** Reads JSON from outside. A whole number past 2^53 becomes the string of its digits. */
 export function parseJson(text: string): Json {
   try {
-    const value = parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue }) as Json;
+    const value: Json = MAY_OVERFLOW.test(text)
+      ? parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue })
+      : JSON.parse(text);
     checkDepth(value);
     return value;
   } catch (error) {
