@@ -19,6 +19,7 @@ const MAX_QUICK_BYTES = MIB;
 /** Restate retries a message of 32 MiB for ever, and escapes can make JSON larger than its text. */
 const MAX_MESSAGE_BYTES = 24 * MIB;
 const ADOPTION_MS = 1000;
+const DRAIN_POLL_MS = 20;
 const KEEP_UNADOPTED_MS = 3_600_000;
 
 export type Measured = { result: CallResult; bytes: number };
@@ -41,13 +42,15 @@ const tooLarge = (what: string): Measured => ({
 export class Caller {
   readonly #quickSites = new LRUCache<string, true>({ max: 10_000 });
   readonly #flying = new Map<string, Flying>();
+  #isDraining = false;
 
   constructor(private readonly host: Host) {}
 
   async tryQuick(request: CallRequest): Promise<QuickOutcome> {
     if (sizeOf(request) > MAX_MESSAGE_BYTES) return { type: "answered", ...tooLarge("request"), at: Date.now() };
     const { path = this.#quickSites.has(request.site) ? "quick" : "effect" } = this.host.forced ?? {};
-    if (path === "effect" || request.atMostOnce) return { type: "slow", at: Date.now() };
+    const isSlow = path === "effect" || request.atMostOnce || this.#isDraining;
+    if (isSlow && !this.holds(request)) return { type: "slow", at: Date.now() };
 
     const flying = this.#launch(request);
     let timer: NodeJS.Timeout | undefined;
@@ -82,6 +85,12 @@ export class Caller {
   abort(run: string, ticket: string): void {
     this.#flying.get(keyOf({ run, ticket }))?.controller.abort();
     this.#flying.delete(keyOf({ run, ticket }));
+  }
+
+  /** Makes no more quick calls, and waits until each one under way is answered, adopted or delivered. */
+  async drain(forMs: number): Promise<void> {
+    this.#isDraining = true;
+    for (const giveUpAt = Date.now() + forMs; this.#flying.size && Date.now() < giveUpAt; ) await sleep(DRAIN_POLL_MS);
   }
 
   #launch(request: CallRequest): Flying {

@@ -30,6 +30,8 @@ export interface Endpoint {
 
 /** Restate's own policy would pause an invocation after 70 attempts. */
 const NEVER_GIVE_UP = { initialInterval: 50, maxInterval: 2000, maxAttempts: 2 ** 31 - 1 };
+/** A quick call is detached within a second, and its effect follows at once. */
+const HANDOVER_MS = 5000;
 
 function transportTo(log: Logger): restate.LoggerTransport {
   return ({ level, replaying, source, context }, ...parts) => {
@@ -71,10 +73,12 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
   await once(server.listen(options.port, options.host), "listening");
 
   async function drain(forMs: number): Promise<void> {
+    // With no other replica, Restate must still reach this process to hand a detached call to its effect.
+    if (!host.replicated) await caller.drain(Math.min(forMs, HANDOVER_MS));
     const closed = once(server.close(), "close");
     for (const session of sessions) session.close();
     const timer = setTimeout(() => sessions.forEach((session) => void session.destroy()), forMs);
-    await closed;
+    await Promise.all([closed, caller.drain(host.replicated ? forMs : 0)]);
     clearTimeout(timer);
   }
 

@@ -10,11 +10,11 @@ export async function sql({ dataDir }: { dataDir: string }, query: string) {
   return client.query<Record<string, string>>(query).finally(() => client.close());
 }
 
-/** The unfinished invocations of a run and of its gates. */
+/** The unfinished invocations of a run and of its gates. Restate fills `due` in only beside `scheduled_at`. */
 export const invocationsOf = (served: { dataDir: string }, run: string) =>
   sql(
     served,
-    `SELECT status, target_handler_name AS handler, scheduled_start_at AS due FROM sys_invocation
+    `SELECT status, target_handler_name AS handler, scheduled_at, scheduled_start_at AS due FROM sys_invocation
      WHERE target_service_key LIKE '${run}%' AND status != 'completed' ORDER BY due`,
   );
 
