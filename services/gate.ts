@@ -35,8 +35,11 @@ export async function claim<Value>(
 export function gateService(host: Host): restate.WorkflowDefinition<string, unknown> {
   async function cast(
     ctx: restate.WorkflowSharedContext,
-    { run, ticket, required, ballot }: Casting,
+    { run, ticket, required, deadlineAt, ballot: offered }: Casting,
   ): Promise<CastResult> {
+    // After an outage, a late vote can be here before the run's own alarm.
+    const isLate = isVote(offered) && deadlineAt !== null && offered.at > deadlineAt;
+    const ballot: Ballot = isLate ? { type: "timeout" } : offered;
     const ballots: Ballot[] = [];
     for (;;) {
       const refusal = refusalOf(ballot, ballots, required);
@@ -48,13 +51,14 @@ export function gateService(host: Host): restate.WorkflowDefinition<string, unkn
     const outcome = outcomeOf(ballots, required);
     if (outcome && outcome.type !== "withdrawn")
       new Peers(ctx, host).send("Run", run, "event", { type: "gate", ticket, outcome });
+    if (isLate) return { type: "closed", outcome: "timeout" };
     return { type: "counted", votes: ballots.filter(isVote), decided: outcome !== undefined };
   }
 
   return restate.workflow({
     name: `${host.restate.prefix}Gate`,
     handlers: {
-      // Restate deletes the promises once this has run and its retention has passed.
+      // Restate deletes the promises at its next cleanup after this has run. With no retention, it never would.
       run: restate.handlers.workflow.workflow({ ingressPrivate: true }, async () => null),
       cast: restate.handlers.workflow.shared(opening(cast)),
     },

@@ -43,18 +43,31 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
     host,
     "Run",
     {
-      start: exclusive(async (ctx, { eager = false, mintedAt, ...request }) => {
-        const definition = await host.store.definition(request.hash);
-        const [earlier, now] = mintedAt && opensWithCalls(definition) ? [null, mintedAt] : await savedAndNow(ctx);
-        const saved = earlier ?? (await new Slice(ctx, host, caller, definition, now).start(request, eager));
-        return viewOf(saved.run);
-      }),
+      start: exclusive(
+        async (ctx, { eager = false, mintedAt, ...request }) => {
+          const definition = await host.store.definition(request.hash);
+          const [earlier, now] = mintedAt && opensWithCalls(definition) ? [null, mintedAt] : await savedAndNow(ctx);
+          const saved = earlier ?? (await new Slice(ctx, host, caller, definition, now).start(request, eager));
+          return viewOf(saved.run);
+        },
+        // When a partition changes leader the ingress sends a call again, and a minted id is not checked.
+        { idempotencyRetention: { minutes: 5 } },
+      ),
 
       event: exclusive(async (ctx, event) => {
         const [saved, now] = await savedAndNow(ctx);
         if (saved && !hasEnded(saved.run.status)) await (await sliceOf(ctx, saved.run.hash, now)).take(saved, event);
         return null;
       }),
+
+      ring: shared(
+        async (ctx, { at }) => {
+          await ctx.sleep(Math.max(0, at - Date.now()));
+          new Peers(ctx, host).send("Run", ctx.key, "event", { type: "alarm", at });
+          return null;
+        },
+        { ingressPrivate: true },
+      ),
 
       watch: exclusive(
         async (ctx, watcher) => {

@@ -33,6 +33,9 @@ import {
 
 /** With the second that its last call may take, an event waits under two. Less would split slices on a busy machine. */
 const BUDGET = { ms: 800, calls: 200, bytes: 4 * MIB };
+/** Restate puts a delayed send off to the next whole second. A short wait sleeps its last second, which is exact. */
+const SEND_GRAIN_MS = 1000;
+const EXACT_WAIT_MS = 60_000;
 
 type Landing = { request: CallRequest; outcome: QuickOutcome };
 
@@ -175,8 +178,8 @@ export class Slice {
     return (await this.ctx.get<Gate>(openGateKey(id))) as Gate;
   }
 
-  #cast({ id, run, ticket, required }: Gate, type: "timeout" | "withdrawn"): void {
-    this.#peers.send("Gate", id, "cast", { run, ticket, required, ballot: { type } });
+  #cast({ id, run, ticket, required, deadlineAt }: Gate, type: "timeout" | "withdrawn"): void {
+    this.#peers.send("Gate", id, "cast", { run, ticket, required, deadlineAt, ballot: { type } });
   }
 
   async #learnEffectIds(): Promise<void> {
@@ -197,8 +200,14 @@ export class Slice {
     if (saved.alarm) this.ctx.cancel(restate.InvocationIdParser.fromString(saved.alarm.invocation));
     delete saved.alarm;
     if (at === undefined) return;
-    const { invocationId } = this.#peers.send("Run", this.ctx.key, "event", { type: "alarm", at }, at);
-    saved.alarm = { at, invocation: await invocationId };
+    saved.alarm = { at, invocation: await this.#sendAlarm(at).invocationId };
+  }
+
+  #sendAlarm(at: number): restate.InvocationHandle {
+    const { key } = this.ctx;
+    const inMs = at - this.#now;
+    if (inMs > EXACT_WAIT_MS) return this.#peers.send("Run", key, "event", { type: "alarm", at }, at);
+    return this.#peers.send("Run", key, "ring", { at }, inMs > SEND_GRAIN_MS ? at - SEND_GRAIN_MS : undefined);
   }
 
   async #finish(): Promise<Saved> {

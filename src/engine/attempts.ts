@@ -120,7 +120,7 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
         );
       }
       const { timeoutMs } = takeOff(machine, place, "gate");
-      const id = gateIdOf(run.id, ticket);
+      const id = gateIdOf(run, ticket);
       const about = { run: run.id, workflow: run.workflow, step: place.id, ticket, initiator: run.principal };
       machine.commands.push({
         type: "open-gate",

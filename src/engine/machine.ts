@@ -122,7 +122,7 @@ export class Machine {
     for (const key of Object.keys(flight.open ?? {})) this.closeScope(this.scope(key) as Scope);
     if (flight.on === "call" && !answered) this.commands.push({ type: "abort", ticket });
     if (flight.on === "gate")
-      this.commands.push({ type: "close-gate", id: gateIdOf(this.state.id, ticket), ticket, decided: answered });
+      this.commands.push({ type: "close-gate", id: gateIdOf(this.state, ticket), ticket, decided: answered });
     delete state.flight;
   }
 

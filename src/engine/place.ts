@@ -5,7 +5,7 @@
 import type { Slot } from "../kinds/kind.ts";
 import type { Graph, Step } from "../language/definition.ts";
 import { sha256 } from "../values/text.ts";
-import type { ScopeState, StepState } from "./state.ts";
+import type { RunState, ScopeState, StepState } from "./state.ts";
 
 /** What the scoped ids of a scope's steps start with, such as `each[3].`. */
 export const prefixOf = (key: string): string => key.replaceAll(/[#@]\d+/g, "").replaceAll("/", ".");
@@ -69,4 +69,6 @@ export function splitTicket(ticket: string): [scope: string, step: string] {
   return [ticket.slice(0, start), ticket.slice(start, ticket.lastIndexOf("#"))];
 }
 
-export const gateIdOf = (run: string, ticket: string): string => `${run}.${sha256(ticket).slice(0, 12)}`;
+/** An idempotency key gives a purged run's id to a new one, which must not meet the old one's ballots. */
+export const gateIdOf = ({ id, createdAt }: RunState, ticket: string): string =>
+  `${id}.${sha256(`${createdAt} ${ticket}`).slice(0, 12)}`;

@@ -176,7 +176,7 @@ export class Run {
     machine.history.push({
       at: machine.now,
       type: "gate.decided",
-      gate: gateIdOf(this.state.id, place.ticket),
+      gate: gateIdOf(this.state, place.ticket),
       step: place.id,
       votes,
     });
@@ -196,8 +196,7 @@ export class Run {
     const flight = place?.state.flight;
     if (!place || !flight) return;
     flight.timers = flight.timers?.filter((set) => set !== purpose);
-    if (flight.on === "gate")
-      machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state.id, ticket), ticket });
+    if (flight.on === "gate") machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state, ticket), ticket });
     else if (purpose === "timeout") await act(machine, place, timedOut(place));
     else if (flight.on === "retry") enqueue(machine, place);
     else if (flight.on === "bodies") await steer(machine, place);

@@ -126,11 +126,12 @@ export async function answerGate(
   const bar = barToAnswering(principal, gate);
   if (bar) throw new Refusal("forbidden", bar);
   if (!open) throw await closedRefusal(deployment, gate);
-  const { run, ticket, required } = gate;
+  const { run, ticket, required, deadlineAt } = gate;
   const result = await deployment.restate.call("Gate", id, "cast", {
     run,
     ticket,
     required,
+    deadlineAt,
     ballot: voteOf(principal, gate, answer),
   });
   if (result.type === "closed") throw new Refusal("conflict", WHY_CLOSED[result.outcome]);

@@ -32,7 +32,7 @@ export type Ballot = Vote | { type: "timeout" } | { type: "withdrawn" };
 
 export type GateOutcome = { type: "decided"; votes: Vote[] } | { type: "timeout" } | { type: "withdrawn" };
 
-export type Casting = Pick<Gate, "run" | "ticket" | "required"> & { ballot: Ballot };
+export type Casting = Pick<Gate, "run" | "ticket" | "required" | "deadlineAt"> & { ballot: Ballot };
 
 export type CastResult =
   | { type: "counted"; votes: Vote[]; decided: boolean }

@@ -17,6 +17,8 @@ export interface Services {
      */
     start(request: StartRequest & { eager?: boolean; mintedAt?: number }): RunView;
     event(event: RunEvent): null;
+    /** Sleeps until `at`, and then sends the alarm. */
+    ring(alarm: { at: number }): null;
     watch(watcher: Interest & { awakeable: string; until: number }): null;
     purge(none: null): null;
 
