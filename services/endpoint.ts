@@ -5,13 +5,14 @@ import { createServer, type ServerHttp2Session } from "node:http2";
 import type { AddressInfo } from "node:net";
 import * as restate from "@restatedev/restate-sdk";
 import type { Logger } from "pino";
+import { KEEPERS } from "../src/keepers/registry.ts";
 import { messageOf } from "../src/values/text.ts";
 import { Caller } from "./caller.ts";
-import { catalogService } from "./catalog.ts";
 import { definitionService } from "./definition.ts";
 import { effectService } from "./effect.ts";
 import { gateService } from "./gate.ts";
 import type { Host } from "./handlers.ts";
+import { keeperService } from "./keepers.ts";
 import { runService } from "./run.ts";
 
 export interface EndpointOptions {
@@ -52,8 +53,8 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
       runService(host, caller),
       effectService(host, caller),
       gateService(host),
-      catalogService(host),
       definitionService(host),
+      ...KEEPERS.map((keeper) => keeperService(host, keeper)),
     ],
     identityKeys: options.identityKeys.length ? options.identityKeys : undefined,
     defaultServiceOptions: {

@@ -1,7 +1,9 @@
 /** Ties handlers and their callers to `protocol/services.ts`, and to the format of their messages. */
 import * as restate from "@restatedev/restate-sdk";
+import type { Outside } from "../src/keepers/keeper.ts";
 import type { OutboundSettings } from "../src/outbound/perform.ts";
 import { checkFormat, type Message, messageWith } from "../src/protocol/format.ts";
+import type { Letter } from "../src/protocol/letters.ts";
 import type { HandlerName, InputOf, OutputOf, ServiceName } from "../src/protocol/services.ts";
 import type { RestateClient } from "../src/restate/client.ts";
 import type { Store } from "../src/restate/store.ts";
@@ -12,6 +14,8 @@ export interface Host {
   store: Store;
   /** It changes with a reload, so a handler may read it only inside `ctx.run`. */
   outbound(): OutboundSettings;
+  /** So is this. */
+  catalog: Outside["catalog"];
   /** Other processes may serve the same services. */
   replicated: boolean;
   /** For the contract tests: suspend and replay at every await, and make every call on one path. */
@@ -49,24 +53,23 @@ export const defineObject = <Service extends ServiceName>(
 ): restate.VirtualObjectDefinition<string, unknown> =>
   restate.object({ name: host.restate.prefix + service, handlers: handlers as object, options });
 
-/** One handler's way to the others. A service without keys takes `undefined` for one. */
+/** One handler's way to the others. */
 export class Peers {
   constructor(
     private readonly ctx: restate.Context,
     private readonly host: Host,
   ) {}
 
-  call<Service extends ServiceName, Handler extends HandlerName<Service>>(
-    service: Service,
-    key: string | undefined,
-    handler: Handler,
-    input: InputOf<Service, Handler>,
-  ): restate.RestatePromise<OutputOf<Service, Handler>> {
-    const outputSerde = restate.serde.json as restate.Serde<OutputOf<Service, Handler>>;
-    return this.ctx.genericCall({ ...this.#target(service, key, handler, input), outputSerde });
+  ask<Reply>(letter: Letter): restate.RestatePromise<Reply> {
+    return this.ctx.genericCall({ ...this.#target(letter), outputSerde: restate.serde.json as restate.Serde<Reply> });
   }
 
   /** One way; with `at`, not before that time. Replay does not compare the delay, so the real clock may give it. */
+  post(letter: Letter, at?: number): restate.InvocationHandle {
+    const delay = at === undefined ? undefined : Math.max(1, at - Date.now());
+    return this.ctx.genericSend({ ...this.#target(letter), delay });
+  }
+
   send<Service extends ServiceName, Handler extends HandlerName<Service>>(
     service: Service,
     key: string | undefined,
@@ -74,11 +77,10 @@ export class Peers {
     input: InputOf<Service, Handler>,
     at?: number,
   ): restate.InvocationHandle {
-    const delay = at === undefined ? undefined : Math.max(1, at - Date.now());
-    return this.ctx.genericSend({ ...this.#target(service, key, handler, input), delay });
+    return this.post({ service, key, handler, input }, at);
   }
 
-  #target(service: ServiceName, key: string | undefined, method: string, input: unknown) {
+  #target({ service, key, handler: method, input }: Letter) {
     const inputSerde = restate.serde.json as restate.Serde<unknown>;
     return { service: this.host.restate.prefix + service, key, method, parameter: messageWith(input), inputSerde };
   }

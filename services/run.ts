@@ -2,7 +2,9 @@
 import * as restate from "@restatedev/restate-sdk";
 import { openInstancesOf, summaryOf, viewOf } from "../src/engine/view.ts";
 import type { Definition } from "../src/language/definition.ts";
+import type { Moment } from "../src/protocol/catalog.ts";
 import type { Gate } from "../src/protocol/gates.ts";
+import { filled } from "../src/protocol/letters.ts";
 import { type HistoryEntry, hasEnded, type RunSummary } from "../src/protocol/runs.ts";
 import { OPEN_GATE_PREFIX, SUMMARY_KEY } from "../src/protocol/services.ts";
 import type { Caller } from "./caller.ts";
@@ -22,10 +24,11 @@ import {
 import { Slice } from "./slice.ts";
 
 /** In one round trip. */
-async function savedAndNow(ctx: restate.ObjectContext): Promise<[Saved | null, number]> {
+async function savedAndMoment(ctx: restate.ObjectContext, host: Host): Promise<[Saved | null, Moment]> {
   const saved = ctx.get<Saved>(RUN_KEY) as restate.RestatePromise<Saved | null>;
-  const [state, now] = await restate.RestatePromise.all([saved, ctx.run(() => Date.now())]);
-  return [checked(state), now];
+  const reading = ctx.run(async () => ({ ambient: (await host.catalog()).ambient, now: Date.now() }));
+  const [state, moment] = await restate.RestatePromise.all([saved, reading]);
+  return [checked(state), moment];
 }
 
 /** Its first calls read the clock before any timer is set, so it can begin on its caller's time, however old. */
@@ -36,18 +39,15 @@ const opensWithCalls = ({ starts, deadlineMs }: Definition): boolean =>
     .every(({ kind, when, retry, onError }) => kind.group === "call" && !when && !retry && onError === "fail");
 
 export function runService(host: Host, caller: Caller): restate.VirtualObjectDefinition<string, unknown> {
-  const sliceOf = async (ctx: restate.ObjectContext, hash: string, now: number): Promise<Slice> =>
-    new Slice(ctx, host, caller, await host.store.definition(hash), now);
-
   return defineObject(
     host,
     "Run",
     {
       start: exclusive(
-        async (ctx, { eager = false, mintedAt, ...request }) => {
+        async (ctx, { eager = false, minted, ...request }) => {
           const definition = await host.store.definition(request.hash);
-          const [earlier, now] = mintedAt && opensWithCalls(definition) ? [null, mintedAt] : await savedAndNow(ctx);
-          const saved = earlier ?? (await new Slice(ctx, host, caller, definition, now).start(request, eager));
+          const [earlier, moment] = minted && opensWithCalls(definition) ? [null, minted] : await savedAndMoment(ctx, host);
+          const saved = earlier ?? (await new Slice(ctx, host, caller, definition, moment).start(request, eager));
           return viewOf(saved.run);
         },
         // When a partition changes leader the ingress sends a call again, and a minted id is not checked.
@@ -55,8 +55,11 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
       ),
 
       event: exclusive(async (ctx, event) => {
-        const [saved, now] = await savedAndNow(ctx);
-        if (saved && !hasEnded(saved.run.status)) await (await sliceOf(ctx, saved.run.hash, now)).take(saved, event);
+        const [saved, moment] = await savedAndMoment(ctx, host);
+        const subscribes = event.type === "subscribe";
+        if (saved && (subscribes || !hasEnded(saved.run.status)))
+          await new Slice(ctx, host, caller, await host.store.definition(saved.run.hash), moment).take(saved, event);
+        else if (subscribes) new Peers(ctx, host).post(filled(event.blank, null));
         return null;
       }),
 
@@ -71,7 +74,7 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
 
       watch: exclusive(
         async (ctx, watcher) => {
-          const [saved, now] = await savedAndNow(ctx);
+          const [saved, { now }] = await savedAndMoment(ctx, host);
           if (!saved || isAwaited(watcher, saved)) ctx.resolveAwakeable(watcher.awakeable, true);
           else
             ctx.set(RUN_KEY, { ...saved, watchers: [...saved.watchers.filter(({ until }) => until > now), watcher] });

@@ -12,11 +12,13 @@ import type { Command } from "../src/engine/state.ts";
 import { summaryOf } from "../src/engine/view.ts";
 import type { Definition } from "../src/language/definition.ts";
 import type { CallRequest } from "../src/protocol/calls.ts";
+import type { Moment } from "../src/protocol/catalog.ts";
 import { FORMAT } from "../src/protocol/format.ts";
 import type { Gate } from "../src/protocol/gates.ts";
 import type { RunEvent, StartRequest } from "../src/protocol/runs.ts";
 import { SUMMARY_KEY } from "../src/protocol/services.ts";
 import type { PageReader } from "../src/protocol/stored.ts";
+import type { Json } from "../src/values/json.ts";
 import { inMib, MAX_STATE_BYTES, MIB } from "../src/values/limits.ts";
 import type { Caller, QuickOutcome } from "./caller.ts";
 import { type Host, Peers } from "./handlers.ts";
@@ -37,7 +39,14 @@ const BUDGET = { ms: 800, calls: 200, bytes: 4 * MIB };
 const SEND_GRAIN_MS = 1000;
 const EXACT_WAIT_MS = 60_000;
 
-type Landing = { request: CallRequest; outcome: QuickOutcome };
+type Landing = { ticket: string; at: number } & ({ request: CallRequest; outcome: QuickOutcome } | { reply: Json });
+
+/** Neither a call nor a question fails but by a fault of Restate's, which the slice passes on. */
+const landing = <Value>(promise: restate.RestatePromise<Value>, land: (value: Value) => Landing) =>
+  promise.map((value, failure) => {
+    if (failure) throw failure;
+    return land(value as Value);
+  });
 
 export class Slice {
   readonly #peers: Peers;
@@ -47,7 +56,9 @@ export class Slice {
   /** Restate may not have these yet when the engine asks for them again. */
   readonly #written = new Map<string, string>();
   readonly #spent = { ms: 0, calls: 0, bytes: 0 };
-  #now: number;
+  readonly #startedAt: number;
+  readonly #moment: Moment;
+  #hadEnded = false;
   #summary = "";
   #saved!: Saved;
   #run!: Run;
@@ -57,14 +68,15 @@ export class Slice {
     private readonly host: Host,
     private readonly caller: Caller,
     private readonly definition: Definition,
-    private readonly startedAt: number,
+    moment: Moment,
   ) {
     this.#peers = new Peers(ctx, host);
-    this.#now = startedAt;
+    this.#startedAt = moment.now;
+    this.#moment = { ...moment };
   }
 
   async start(request: StartRequest, eager: boolean): Promise<Saved> {
-    this.#run = await Run.start(this.definition, request, this.#now, this.#readPage);
+    this.#run = await Run.start(this.definition, request, this.#moment, this.#readPage);
     this.#saved = {
       format: FORMAT,
       run: this.#run.state,
@@ -73,7 +85,7 @@ export class Slice {
       watchers: [],
       historyPages: 0,
     };
-    await this.#work(false);
+    await this.#advance(false);
     if (eager && this.#run.hasWork && !this.#run.needsSave) {
       // The run exists before its first call, for whoever that call tells about it.
       this.#writePages();
@@ -85,6 +97,7 @@ export class Slice {
 
   async take(saved: Saved, event: RunEvent): Promise<Saved> {
     this.#saved = saved;
+    this.#hadEnded = saved.run.finishedAt !== null;
     this.#summary = this.#summaryText();
     if (event.type === "continue") saved.continuing = false;
     if (event.type === "alarm" && event.at === saved.alarm?.at) delete saved.alarm;
@@ -102,28 +115,34 @@ export class Slice {
 
   #resume(event: RunEvent): Promise<void> {
     this.#run = new Run(this.definition, this.#saved.run, this.#readPage);
-    return this.#run.apply(event, this.#now);
+    return this.#run.apply(event, this.#moment);
   }
 
   async #advance(mayCall: boolean): Promise<void> {
     for (await this.#work(mayCall); this.#flying.size; await this.#work(mayCall)) {
       const [first, ...others] = this.#flying.values();
-      const { request, outcome } = await (first && !others.length
-        ? first
-        : restate.RestatePromise.race([...this.#flying.values()]));
-      const { ticket } = request;
-      this.#flying.delete(ticket);
-      this.#now = Math.max(this.#now, outcome.at);
-      this.#spent.ms = this.#now - this.startedAt;
-      if (outcome.type === "answered") {
-        this.#spent.bytes += outcome.bytes;
-        await this.#run.apply({ type: "result", ticket, result: outcome.result }, this.#now);
-      } else {
-        const effect = { request, detached: outcome.type === "detached" };
-        this.#sent.set(ticket, this.#peers.send("Effect", undefined, "call", effect));
-        await this.#run.apply({ type: "continue" }, this.#now);
-      }
+      const landed = await (first && !others.length ? first : restate.RestatePromise.race([...this.#flying.values()]));
+      this.#flying.delete(landed.ticket);
+      this.#moment.now = Math.max(this.#moment.now, landed.at);
+      this.#spent.ms = this.#moment.now - this.#startedAt;
+      await this.#run.apply(this.#eventOf(landed), this.#moment);
     }
+  }
+
+  #eventOf(landed: Landing): RunEvent {
+    const { ticket } = landed;
+    if ("reply" in landed) {
+      this.#spent.bytes += JSON.stringify(landed.reply).length;
+      return landed.reply === null ? { type: "continue" } : { type: "heard", ticket, value: landed.reply };
+    }
+    const { request, outcome } = landed;
+    if (outcome.type === "answered") {
+      this.#spent.bytes += outcome.bytes;
+      return { type: "result", ticket, result: outcome.result };
+    }
+    const effect = { request, detached: outcome.type === "detached" };
+    this.#sent.set(ticket, this.#peers.send("Effect", undefined, "call", effect));
+    return { type: "continue" };
   }
 
   /** One call at a time, since each one spends from the budget. */
@@ -144,15 +163,27 @@ export class Slice {
         const { request } = command;
         this.#spent.calls++;
         this.#spent.bytes += JSON.stringify(request.call).length;
-        const landing = ctx
-          .run(() => caller.tryQuick(request))
-          .map((outcome, failure) => {
-            if (!outcome) throw failure;
-            return { request, outcome };
-          });
-        this.#flying.set(request.ticket, landing);
+        const { ticket } = request;
+        const trying = ctx.run(() => caller.tryQuick(request));
+        this.#flying.set(
+          ticket,
+          landing(trying, (outcome) => ({ ticket, at: outcome.at, request, outcome })),
+        );
         return;
       }
+      case "ask": {
+        const { ticket, letter } = command;
+        this.#spent.calls++;
+        const asking = restate.RestatePromise.all([this.#peers.ask<Json>(letter), ctx.run(() => Date.now())]);
+        this.#flying.set(
+          ticket,
+          landing(asking, ([reply, at]) => ({ ticket, at, reply })),
+        );
+        return;
+      }
+      case "tell":
+        this.#peers.post(command.letter);
+        return;
       case "abort":
         this.#flying.delete(command.ticket);
         caller.abort(ctx.key, command.ticket);
@@ -223,7 +254,7 @@ export class Slice {
     }
     if (continues) this.#peers.send("Run", this.ctx.key, "event", { type: "continue" });
     const { finishedAt, settings } = saved.run;
-    if (finishedAt !== null && settings.retentionMs !== undefined) {
+    if (finishedAt !== null && !this.#hadEnded && settings.retentionMs !== undefined) {
       this.#peers.send("Run", this.ctx.key, "purge", null, finishedAt + settings.retentionMs);
     }
     return saved;

@@ -152,7 +152,8 @@ export class Stack {
     } = this;
     const { service_host, service_port, service_url, identity_keys } = this.configuration.config.restate;
     const outbound: Host["outbound"] = () => ({ directory: this.configuration.directory });
-    const host: Host = { restate, store, outbound, replicated: service_url !== undefined, forced };
+    const catalog: Host["catalog"] = (options) => this.deployment.catalog(options);
+    const host: Host = { restate, store, outbound, catalog, replicated: service_url !== undefined, forced };
     const identityKeys = this.#embedded ? [this.#embedded.identityKey] : identity_keys;
     // Loaded only now, while the embedded server starts.
     const { openEndpoint } = await import("../../services/endpoint.ts");

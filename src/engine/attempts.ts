@@ -10,6 +10,7 @@ import { compute } from "./names.ts";
 import { gateIdOf, type Place } from "./place.ts";
 import type { Flight } from "./state.ts";
 import { setTimer } from "./timers.ts";
+import { wait } from "./waiting.ts";
 
 async function passesGuard(machine: Machine, place: Place): Promise<boolean> {
   const { when } = place.step;
@@ -78,9 +79,12 @@ export const timedOut = ({ state }: Place): Action => ({
   timedOut: true,
 });
 
-function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?: unknown): Flight {
+export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?: unknown): Flight {
   const flight = Object.assign(place.state.flight as Flight, { on, memo });
-  machine.setStatus(place, on === "call" || on === "bodies" ? "running" : "suspended");
+  const { group } = place.step.kind;
+  const works = on === "call" || on === "bodies" || (on === "wait" && (group === "state" || group === "call"));
+  const status = works ? "running" : "suspended";
+  if (status !== place.state.status || on !== "wait") machine.setStatus(place, status);
   // Whoever makes a call enforces its timeout.
   if (on !== "call" && flight.timeoutMs) setTimer(machine.state, place, "timeout", machine.now + flight.timeoutMs);
   return flight;
@@ -98,6 +102,8 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
       return finish(machine, place, action);
     case "refuse":
       return refuse(machine, place, action);
+    case "wait":
+      return wait(machine, place, action);
     case "sleep":
       takeOff(machine, place, "sleep", action.memo);
       return setTimer(run, place, "wake", now + action.forMs);

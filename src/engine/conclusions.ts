@@ -85,6 +85,7 @@ async function accept(
 export async function succeed(machine: Machine, place: Place, success: Success): Promise<void> {
   const failure = await accept(machine, place, success);
   if (failure) return failAttempt(machine, place, failure);
+  machine.tell(success.tell);
   if (success.checkpoint) {
     machine.wantsSave = true;
     machine.history.push({ at: machine.now, type: "checkpoint", step: place.id, name: success.checkpoint.name });

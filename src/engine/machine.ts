@@ -1,5 +1,7 @@
 /** A run's state with the means to find things in it, and what has come of it since the driver last looked. */
 import type { Definition, Graph } from "../language/definition.ts";
+import { type Ambient, QUIET } from "../protocol/catalog.ts";
+import type { Letter } from "../protocol/letters.ts";
 import {
   type EndStatus,
   type HistoryEntry,
@@ -42,6 +44,7 @@ export class Machine {
   readonly commands: Command[] = [];
   readonly history: HistoryEntry[] = [];
   now = 0;
+  ambient: Ambient = QUIET;
   /** Roughly how much computing the run has done, counted in steps. */
   effort = 0;
   wantsSave = false;
@@ -113,6 +116,10 @@ export class Machine {
     this.history.push({ at: this.now, type: "step", step: scope.owner ? step : { ...step, output: undefined } });
   }
 
+  tell(letters: Letter[] = []): void {
+    for (const letter of letters) this.commands.push({ type: "tell", letter });
+  }
+
   /** Lets go of all that the step's attempt holds. `answered` means that its call or gate has ended by itself. */
   release(place: Place, answered = false): void {
     const { state, ticket } = place;
@@ -123,6 +130,8 @@ export class Machine {
     if (flight.on === "call" && !answered) this.commands.push({ type: "abort", ticket });
     if (flight.on === "gate")
       this.commands.push({ type: "close-gate", id: gateIdOf(this.state, ticket), ticket, decided: answered });
+    this.tell(flight.leave);
+    this.tell(flight.abandon);
     delete state.flight;
   }
 

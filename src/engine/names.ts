@@ -134,6 +134,8 @@ export function contextAt(machine: Machine, place: Place): { environment: Enviro
     get idempotencyKey() {
       return place.idempotencyKey(run.id);
     },
+    self: { run: run.id, ticket: place.ticket },
+    run,
     tolerant: place.step.onError === "continue",
     fanOut: run.settings.fanOut,
     evaluate: (expression, locals) => expression.evaluate(seeing(locals)),

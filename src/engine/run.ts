@@ -6,6 +6,7 @@
 import { fail } from "../kinds/kind.ts";
 import type { Definition, Step } from "../language/definition.ts";
 import type { CallResult } from "../protocol/calls.ts";
+import type { Moment } from "../protocol/catalog.ts";
 import type { GateOutcome } from "../protocol/gates.ts";
 import type { HistoryEntry, RunEvent, StartRequest } from "../protocol/runs.ts";
 import type { PageReader } from "../protocol/stored.ts";
@@ -18,11 +19,15 @@ import { freshSteps, Machine } from "./machine.ts";
 import { gateIdOf, type Place } from "./place.ts";
 import { enqueue, review } from "./scheduler.ts";
 import type { Command, RunState, Timer } from "./state.ts";
+import { tellSubscribers } from "./subscribers.ts";
 import { addTimer, takeDueTimer } from "./timers.ts";
+import { expire, hear } from "./waiting.ts";
 
 /** How much a run computes, counted in steps, before it lets its driver save it and take other events. */
 const MAX_EFFORT = 2000;
 const MAX_UNSAVED_BYTES = 4 * 1024 * 1024;
+
+const callsOut = ({ kind }: Step): boolean => kind.group === "call" || kind.asks === true;
 
 export class Run {
   readonly #machine: Machine;
@@ -31,11 +36,16 @@ export class Run {
     this.#machine = new Machine(definition, state, readPage);
   }
 
-  static async start(definition: Definition, request: StartRequest, now: number, readPage: PageReader): Promise<Run> {
-    const { id, hash, key, principal, start, settings } = request;
+  static async start(
+    definition: Definition,
+    request: StartRequest,
+    moment: Moment,
+    readPage: PageReader,
+  ): Promise<Run> {
+    const { id, hash, key, principal, start, settings, subscribers } = request;
     const state: RunState = {
       ...{
-        createdAt: now,
+        createdAt: moment.now,
         id,
         workflow: definition.name,
         hash,
@@ -46,11 +56,11 @@ export class Run {
         error: null,
         cause: null,
       },
-      ...{ start, settings, inputs: { value: null }, vars: [], ready: [], timers: [], executions: 0 },
+      ...{ start, settings, inputs: { value: null }, vars: [], ready: [], timers: [], executions: 0, subscribers },
       scopes: { "": { steps: freshSteps(definition.graph) } },
     };
     const run = new Run(definition, state, readPage);
-    await run.#fire(request, now);
+    await run.#fire(request, moment);
     return run;
   }
 
@@ -78,17 +88,38 @@ export class Run {
     return wantsSave || effort >= MAX_EFFORT || data.unsavedBytes >= MAX_UNSAVED_BYTES;
   }
 
-  async apply(event: RunEvent, now: number): Promise<void> {
+  async apply(event: RunEvent, { now, ambient }: Moment): Promise<void> {
     const machine = this.#machine;
+    const { state } = machine;
     machine.now = Math.max(machine.now, now, event.type === "alarm" ? event.at : 0);
-    if (event.type === "cancel") {
-      const reason = event.reason ?? (event.by === null ? "cancelled" : `cancelled by ${event.by}`);
-      machine.end("cancelled", reason, { by: event.by ?? undefined });
-    } else if (event.type === "result" || event.type === "gate") {
-      const place = machine.find(event.ticket);
-      const awaited = place?.state.flight?.on;
-      if (place && awaited === "call" && event.type === "result") await this.#onResult(place, event.result);
-      if (place && awaited === "gate" && event.type === "gate") await this.#onGate(place, event.outcome);
+    machine.ambient = ambient;
+    const place = "ticket" in event ? machine.find(event.ticket) : undefined;
+    const awaited = place?.state.flight?.on;
+    switch (event.type) {
+      case "continue":
+      case "alarm":
+        return;
+      case "result":
+        return place && awaited === "call" ? this.#onResult(place, event.result) : undefined;
+      case "gate":
+        return place && awaited === "gate" ? this.#onGate(place, event.outcome) : undefined;
+      case "heard":
+        return place && awaited === "wait" ? hear(machine, place, event.value) : undefined;
+      case "expired":
+        return place && awaited === "wait" ? expire(machine, place) : undefined;
+      case "subscribe":
+        state.subscribers ??= {};
+        state.subscribers[event.name] = event.blank;
+        return;
+      case "unsubscribe":
+        delete state.subscribers?.[event.name];
+        return;
+      case "cancel": {
+        const reason = event.reason ?? (event.by === null ? "cancelled" : `cancelled by ${event.by}`);
+        return machine.end("cancelled", reason, { by: event.by ?? undefined });
+      }
+      default:
+        event satisfies never;
     }
   }
 
@@ -107,12 +138,13 @@ export class Run {
       if (!ready[0]) return;
       const scope = machine.scope(ready[0][0]);
       const place = scope?.at(scope.graph.steps[ready[0][1]] as Step);
-      if (place?.state.queued && place.step.kind.group === "call" && calls++ >= maxCalls) return;
+      if (place?.state.queued && callsOut(place.step) && calls++ >= maxCalls) return;
       ready.shift();
       if (!place?.state.queued) continue;
       delete place.state.queued;
       await begin(machine, place);
     }
+    if (machine.hasEnded) await tellSubscribers(machine);
   }
 
   /** Fails a run whose state has grown too large to save, and drops what makes it so. */
@@ -136,10 +168,10 @@ export class Run {
     return this.#machine.history.splice(0);
   }
 
-  async #fire({ start, payload, inputs }: StartRequest, now: number): Promise<void> {
+  async #fire({ start, payload, inputs }: StartRequest, { now, ambient }: Moment): Promise<void> {
     const machine = this.#machine;
     const { definition, data, top } = machine;
-    machine.now = now;
+    Object.assign(machine, { now, ambient });
     machine.history.push({ at: now, type: "run", status: "running", by: this.state.principal ?? undefined });
     this.state.inputs = data.store(inputs, MAX_GATHERED_BYTES);
     if (definition.deadlineMs) addTimer(this.state, { at: now + definition.deadlineMs, purpose: "deadline" });
@@ -196,11 +228,13 @@ export class Run {
     const flight = place?.state.flight;
     if (!place || !flight) return;
     flight.timers = flight.timers?.filter((set) => set !== purpose);
-    if (flight.on === "gate") machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state, ticket), ticket });
-    else if (purpose === "timeout") await act(machine, place, timedOut(place));
+    if (flight.on === "gate")
+      machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state, ticket), ticket });
+    else if (purpose === "timeout" && flight.expire) machine.tell([flight.expire]);
+    else if (purpose === "timeout") await expire(machine, place);
     else if (flight.on === "retry") enqueue(machine, place);
     else if (flight.on === "bodies") await steer(machine, place);
-    else await ask(machine, place, () => place.step.kind.onWake?.(flight.memo));
+    else await ask(machine, place, (context) => place.step.kind.onWake?.(flight.memo, context, place.step.literals));
   }
 
   #updateStatus(): void {

@@ -2,6 +2,7 @@
 import type { Slot } from "../kinds/kind.ts";
 import type { CallRequest } from "../protocol/calls.ts";
 import type { Gate } from "../protocol/gates.ts";
+import type { Letter } from "../protocol/letters.ts";
 import type { RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Log } from "./data.ts";
@@ -20,6 +21,7 @@ export interface RunState extends RunSummary {
   /** Soonest first. */
   timers: Timer[];
   executions: number;
+  subscribers?: Record<string, Letter>;
 }
 
 export interface ScopeState {
@@ -46,12 +48,15 @@ export interface StepState extends StepView {
 /** What the current attempt waits for. */
 export interface Flight {
   /** An attempt starts and ends on "retry": it holds nothing, and may be followed by another. */
-  on: "call" | "sleep" | "gate" | "bodies" | "retry";
+  on: "call" | "sleep" | "gate" | "wait" | "bodies" | "retry";
   memo?: unknown;
   timeoutMs?: number;
   /** The last moment for any attempt, if the retry policy sets one. */
   retryUntil?: number;
   timers?: Timer["purpose"][];
+  expire?: Letter;
+  leave?: Letter[];
+  abandon?: Letter[];
   items?: Log;
   ends?: Log;
   /** The keys of its open bodies. */
@@ -65,6 +70,9 @@ export type Timer = { at: number; purpose: "wake" | "timeout"; ticket: string } 
 export type Command =
   | { type: "call"; request: CallRequest }
   | { type: "abort"; ticket: string }
+  | { type: "tell"; letter: Letter }
+  /** A reply other than null comes back as a `heard` event, before any event from outside. */
+  | { type: "ask"; ticket: string; letter: Letter }
   | { type: "open-gate"; gate: Gate }
   /** The gate answers with its outcome, which is the timeout only if no decision came first. */
   | { type: "expire-gate"; id: string; ticket: string }

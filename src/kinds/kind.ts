@@ -7,7 +7,8 @@ import type { Expression } from "../expressions/expression.ts";
 import type { Placement } from "../expressions/template.ts";
 import type { Call } from "../protocol/calls.ts";
 import type { GateTerms, Vote } from "../protocol/gates.ts";
-import type { EndStatus } from "../protocol/runs.ts";
+import type { Letter, Waiter } from "../protocol/letters.ts";
+import type { EndStatus, RunSettings, RunSummary } from "../protocol/runs.ts";
 import type { Json, JsonObject, Path } from "../values/json.ts";
 import type { Finding } from "../values/shapes.ts";
 
@@ -33,6 +34,23 @@ export type Success = {
   write?: Write;
   goto?: string;
   checkpoint?: { name: string | null };
+  tell?: Letter[];
+};
+
+/** Waits to hear a value. A step that hears one may wait again, and keeps the letters that it does not replace. */
+export type Wait<Memo> = {
+  type: "wait";
+  memo: Memo;
+  /** Its reply is heard within the slice, unless it is null. */
+  ask?: Letter;
+  tell?: Letter[];
+  /** Sent at the timeout, for someone else to say whether the wait has expired. */
+  expire?: Letter;
+  /** Sent however the attempt ends. */
+  leave?: Letter[];
+  /** Sent unless something that it heard ends the attempt. */
+  abandon?: Letter[];
+  wakeInMs?: number;
 };
 
 /** Which instance of a body: an element or a pass by number, a branch by name, or the only one. */
@@ -42,6 +60,7 @@ export type Slot = number | string | null;
 export type Action<Memo = unknown> =
   | Success
   | Failure
+  | Wait<Memo>
   | { type: "finish"; status: EndStatus; output: Json; reason?: string }
   | { type: "refuse"; error: string; output: Json }
   | { type: "call"; call: Call; memo: Memo }
@@ -57,6 +76,9 @@ export interface StepContext {
   id: string;
   now: number;
   idempotencyKey: string;
+  /** This attempt, for whoever is to answer it. */
+  self: Waiter;
+  run: Readonly<RunSummary & { settings: RunSettings }>;
   /** The step has `on_error: continue`. */
   tolerant: boolean;
   fanOut: number;
@@ -94,7 +116,7 @@ type Later<Value> = Value | Promise<Value>;
 export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Shape, Memo = unknown> {
   name: string;
   aliases?: string[];
-  group: "start" | "control" | "data" | "wait" | "call";
+  group: "start" | "control" | "data" | "wait" | "state" | "call";
   summary: string;
   /** Rendered just before each attempt, then parsed. */
   fields?: Fields;
@@ -103,7 +125,11 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   /** The field that holds its steps. */
   contains?: "body" | "branches";
   defaultTimeoutMs?: number;
+  /** It asks a keeper, so it spends from a slice's budget as a call does. */
+  asks?: boolean;
 
+  /** For a start: the keeper to arm. `own` is a key that no other start has. */
+  keeper?(literals: Parsed<Literals>, own: string): Pick<Letter, "service" | "key">;
   placementAt?(path: Path): Placement;
   /** Faults that involve several fields, as they are written. */
   check?(written: JsonObject, limits: { fanOut?: number }): Finding[];
@@ -115,7 +141,10 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
 
   begin(fields: Parsed<Fields> & Parsed<Literals>, context: StepContext): Later<Action<NoInfer<Memo>>>;
   onReply?(reply: Json, memo: Memo): Action<Memo>;
-  onWake?(memo: Memo): Action<Memo>;
+  onHeard?(value: Json, memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
+  onWake?(memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
+  /** Without it, or if it gives nothing, the attempt ends `timeout`. */
+  onTimeout?(memo: Memo, context: StepContext): Action<Memo> | undefined;
   onVotes?(votes: Vote[], literals: Parsed<Literals>): Action<Memo>;
   /** Asked once it contains, then whenever a body ends or its timer is due. */
   steer?(

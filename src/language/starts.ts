@@ -17,6 +17,10 @@ export interface Firing {
   now: number;
 }
 
+/** What a start gives when someone fires it, and not its trigger. */
+export const payloadByHand = ({ kind }: Step, principal: string | null, now: number): Json =>
+  kind.name === "once" ? { fired_at: now } : { requested_by: principal };
+
 export async function prepareStart(
   definition: Definition,
   firing: Firing,

@@ -1,6 +1,6 @@
 import { monotonicFactory } from "ulid";
 import type { Definition, Step } from "../language/definition.ts";
-import { BadInputsError, prepareStart } from "../language/starts.ts";
+import { BadInputsError, payloadByHand, prepareStart } from "../language/starts.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { RunView } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
@@ -41,11 +41,10 @@ function chooseStart(principal: Principal, { name, starts }: Definition, named: 
 
 async function create(deployment: Deployment, principal: Principal, order: StartOrder, id: string): Promise<RunView> {
   const { definition } = await findWorkflow(deployment, principal, order.workflow);
-  const { settings } = await deployment.catalog();
+  const { settings, ambient } = await deployment.catalog();
   const start = chooseStart(principal, definition, order.start);
   const now = Date.now();
-  const payload: Json =
-    start.kind.name === "once" ? { fired_at: new Date(now).toISOString() } : { requested_by: principal.id };
+  const payload = payloadByHand(start, principal.id, now);
   const firing = { start, payload, given: order.inputs, instance: settings.instance, now };
   const prepared = await prepareStart(definition, firing).catch((error) => {
     throw error instanceof BadInputsError ? new Refusal("unfit", error.message) : error;
@@ -59,8 +58,8 @@ async function create(deployment: Deployment, principal: Principal, order: Start
     principal: principal.id,
     settings,
   };
-  const mintedAt = order.idempotencyKey === undefined ? now : undefined;
-  return deployment.restate.call("Run", id, "start", { ...request, eager: Boolean(order.waitMs), mintedAt });
+  const minted = order.idempotencyKey === undefined ? { now, ambient } : undefined;
+  return deployment.restate.call("Run", id, "start", { ...request, eager: Boolean(order.waitMs), minted });
 }
 
 /** Returns once the run is durable, or with `waitMs`, once it has ended or that time has passed. */

@@ -11,14 +11,26 @@ export interface CatalogEntry {
   file: string | null;
 }
 
+/** The state of the deployment that a run must heed as it is now, not as it was at the run's start. */
+export interface Ambient {
+  /** The names that armed `event` starts listen for. */
+  events: string[];
+}
+
+export const QUIET: Ambient = { events: [] };
+
+/** What a slice reads from outside, in one journal entry. */
+export type Moment = { now: number; ambient: Ambient };
+
 export interface Catalog {
   revision: number;
   settings: RunSettings;
   entries: CatalogEntry[];
+  ambient: Ambient;
 }
 
 /** A configuration's part of the catalog. `restarted` arms it afresh even where nothing changed. */
-export type Application = Catalog & { restarted: boolean };
+export type Application = Omit<Catalog, "ambient"> & { restarted: boolean };
 
 export type Applied =
   /** `shadowed` names the runtime definitions that the configuration has taken over. */

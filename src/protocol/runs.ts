@@ -1,6 +1,7 @@
 import type { Json } from "../values/json.ts";
 import type { CallResult } from "./calls.ts";
 import type { GateOutcome, Vote } from "./gates.ts";
+import type { Letter } from "./letters.ts";
 import type { Stored } from "./stored.ts";
 
 export const END_STATUSES = ["completed", "failed", "refused", "cancelled", "stalled"] as const;
@@ -36,7 +37,17 @@ export interface StartRequest {
   key: string | null;
   principal: string | null;
   settings: RunSettings;
+  /** Blank letters, by any name, that the run fills with its `Ending` and sends. */
+  subscribers?: Record<string, Letter>;
 }
+
+/** `lost` says why the output could not come along. */
+export type Ending = Pick<RunSummary, "workflow" | "error" | "principal"> & {
+  run: string;
+  status: EndStatus;
+  output: Json;
+  lost?: string;
+};
 
 /**
  * A ticket names one attempt of one step instance, so a late or repeated event matches nothing.
@@ -47,6 +58,11 @@ export type RunEvent =
   | { type: "alarm"; at: number }
   | { type: "result"; ticket: string; result: CallResult; bypassed?: true }
   | { type: "gate"; ticket: string; outcome: GateOutcome }
+  | { type: "heard"; ticket: string; value: Json }
+  | { type: "expired"; ticket: string }
+  /** A run that has ended fills the blank at once, and an unknown one fills it with null. */
+  | { type: "subscribe"; name: string; blank: Letter }
+  | { type: "unsubscribe"; name: string }
   | { type: "cancel"; by: string | null; reason: string | null };
 
 export interface RunSummary {

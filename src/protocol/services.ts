@@ -1,21 +1,23 @@
 /** Every Restate handler, with what it takes and gives. Callers and handlers are both checked against this. */
 import type { Json } from "../values/json.ts";
 import type { CallRequest } from "./calls.ts";
-import type { Application, Applied, Catalog, CatalogChange, CatalogEntry } from "./catalog.ts";
+import type { Application, Applied, Catalog, CatalogChange, CatalogEntry, Moment } from "./catalog.ts";
 import type { Casting, CastResult, Gate } from "./gates.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
+import type { TriggerServices } from "./triggers.ts";
+import type { WaitServices } from "./waits.ts";
 
 /** Wakes when the run ends, or when its history has more than `pages` pages. */
 export type Interest = { pages: number | null };
 
-export interface Services {
+export interface Services extends TriggerServices, WaitServices {
   /** Keyed by run id. */
   Run: {
     /**
      * With `eager`, the first slice makes calls before it answers. A second start changes nothing, unless
-     * `mintedAt` vouches that the id was made at that time for this one request, which spares a round trip.
+     * `minted` vouches that the id was made at that moment for this one request, which spares a round trip.
      */
-    start(request: StartRequest & { eager?: boolean; mintedAt?: number }): RunView;
+    start(request: StartRequest & { eager?: boolean; minted?: Moment }): RunView;
     event(event: RunEvent): null;
     /** Sleeps until `at`, and then sends the alarm. */
     ring(alarm: { at: number }): null;

@@ -1,31 +1,14 @@
-/** Drives one run on a virtual clock, with no server: calls are answered by a function, and waiting takes no time. */
+/** Drives one run of a simulation. */
 import { Run } from "../engine/run.ts";
 import type { Command, RunState } from "../engine/state.ts";
 import type { Definition } from "../language/definition.ts";
-import { prepareStart } from "../language/starts.ts";
 import type { CallRequest, CallResult } from "../protocol/calls.ts";
 import { type Ballot, type CastResult, type Gate, isVote, outcomeOf, refusalOf } from "../protocol/gates.ts";
-import type { HistoryEntry, RunEvent, RunSettings } from "../protocol/runs.ts";
+import type { HistoryEntry, RunEvent, StartRequest } from "../protocol/runs.ts";
 import type { PageReader, Stored } from "../protocol/stored.ts";
 import { formatDuration } from "../values/duration.ts";
 import type { Json } from "../values/json.ts";
-
-export type Answer = { result: CallResult; delayMs?: number };
-
-export interface VirtualOptions {
-  answer(request: CallRequest, now: number): Answer;
-  inputs?: Json;
-  /** The id of the start that fires; the first one by default. */
-  start?: string;
-  id?: string;
-  principal?: string;
-  now?: number;
-  settings?: Partial<RunSettings>;
-  /** Asked after each event: save the run, and go on from what was saved? The engine's own saves always happen. */
-  restores?(): boolean;
-}
-
-const SETTINGS: RunSettings = { instance: "virtual", maxSteps: 1_000_000, inlineMaxBytes: 65_536, fanOut: 8 };
+import type { Simulation } from "./simulation.ts";
 
 const readerOf =
   (pages: Map<string, string>): PageReader =>
@@ -40,32 +23,26 @@ export class VirtualRun {
   /** All that the engine has asked for, in order. */
   readonly commands: Command[] = [];
   readonly #gates = new Map<string, { gate: Gate; ballots: Ballot[] }>();
-  /** Soonest first, and in the order of sending among equals. */
-  #inbox: { at: number; event: RunEvent }[] = [];
+  /** The job that will bring each call's result, by ticket. */
+  readonly #calls = new Map<string, string>();
+  #alarm?: { at: number; job: string };
 
   private constructor(
     private run: Run,
-    public now: number,
     private readonly definition: Definition,
-    private readonly options: VirtualOptions,
+    readonly simulation: Simulation,
     readonly pages: Map<string, string>,
   ) {}
 
-  /** Throws `BadInputsError` where a server would make no run. */
-  static async start(definition: Definition, options: VirtualOptions): Promise<VirtualRun> {
-    const { id = "virtual", principal = null, now = Date.now(), inputs: given } = options;
-    const start = definition.starts.find((step) => step.id === (options.start ?? step.id));
-    if (!start) throw new Error(`workflow "${definition.name}" has no start "${options.start}"`);
-    const settings = { ...SETTINGS, ...options.settings };
-    const payload: Json =
-      start.kind.name === "once" ? { fired_at: new Date(now).toISOString() } : { requested_by: principal };
-    const prepared = await prepareStart(definition, { start, payload, given, instance: settings.instance, now });
-    const request = { id, hash: definition.hash, start: start.id, payload, principal, settings, ...prepared };
+  static async start(definition: Definition, request: StartRequest, simulation: Simulation): Promise<VirtualRun> {
+    const { world } = simulation;
     const pages = new Map<string, string>();
-    const run = await Run.start(definition, request, now, readerOf(pages));
-    const virtual = new VirtualRun(run, now, definition, options, pages);
-    await virtual.#handle({ type: "continue" });
-    return virtual;
+    const moment = { now: world.now, ambient: (await world.catalog()).ambient };
+    return new VirtualRun(await Run.start(definition, request, moment, readerOf(pages)), definition, simulation, pages);
+  }
+
+  get now(): number {
+    return this.simulation.world.now;
   }
 
   get state(): RunState {
@@ -85,9 +62,8 @@ export class VirtualRun {
     return "value" in stored ? stored.value : JSON.parse(this.pages.get(stored.page) ?? "null");
   }
 
-  send(event: RunEvent, delayMs = 0): void {
-    const at = this.now + delayMs;
-    this.#inbox.splice(this.#inbox.findLastIndex((other) => other.at <= at) + 1, 0, { at, event });
+  send(event: RunEvent, delayMs = 0): string {
+    return this.simulation.world.schedule(this.now + delayMs, () => this.take(event));
   }
 
   /** Counts a ballot. Whether its sender may vote is the caller's to check. */
@@ -105,38 +81,47 @@ export class VirtualRun {
 
   /** Goes on until the run ends, `reached` holds, or only an outsider can move it. Gates time out on the way. */
   async runUntil(reached: () => boolean = () => false): Promise<void> {
-    while (!reached() && (await this.#takeEvent(Number.POSITIVE_INFINITY)));
+    while (!reached() && !this.hasEnded && (await this.simulation.world.step()));
   }
 
-  async runFor(ms: number): Promise<void> {
-    const until = this.now + ms;
-    while (await this.#takeEvent(until));
-    this.now = until;
+  runFor(ms: number): Promise<void> {
+    return this.simulation.world.runFor(ms);
   }
 
-  async #takeEvent(until: number): Promise<boolean> {
-    if (this.hasEnded) return false;
-    const alarmAt = this.run.nextAlarmAt ?? Number.POSITIVE_INFINITY;
-    const [first] = this.#inbox;
-    const next = first && first.at <= alarmAt ? first : { at: alarmAt, event: { type: "alarm", at: alarmAt } as const };
-    if (next.at > until || next.at === Number.POSITIVE_INFINITY) return false;
-    if (next === first) this.#inbox.shift();
-    this.now = Math.max(this.now, next.at);
-    await this.#handle(next.event);
-    return true;
-  }
-
-  async #handle(event: RunEvent): Promise<void> {
+  /** One slice. As on Restate, it takes the replies to its own questions before any other event. */
+  async take(first: RunEvent): Promise<void> {
     const { run } = this;
-    await run.apply(event, this.now);
-    await run.work(Number.POSITIVE_INFINITY);
-    for (const command of run.takeCommands()) this.#carryOut(command);
+    const { world, options } = this.simulation;
+    const { ambient } = await world.catalog();
+    const events = [first];
+    for (const event of events) {
+      await run.apply(event, { now: this.now, ambient });
+      await run.work(Number.POSITIVE_INFINITY);
+      for (const command of run.takeCommands()) {
+        this.#carryOut(command);
+        if (command.type !== "ask") continue;
+        const value = await world.call<Json>(command.letter);
+        if (value !== null) events.push({ type: "heard", ticket: command.ticket, value });
+      }
+    }
     if (run.hasWork) this.send({ type: "continue" });
+    this.#setAlarm(run.nextAlarmAt);
 
-    const restores = run.needsSave || this.options.restores?.();
+    const restores = run.needsSave || options.restores?.();
     for (const [page, text] of run.takePages()) this.pages.set(page, text);
     for (const entry of run.takeHistory()) this.history.push(entry);
     if (restores) this.run = new Run(this.definition, JSON.parse(JSON.stringify(run.state)), readerOf(this.pages));
+  }
+
+  #setAlarm(at: number | undefined): void {
+    const { world } = this.simulation;
+    if (at === this.#alarm?.at) return;
+    if (this.#alarm) world.cancel(this.#alarm.job);
+    const ring = (at: number): Promise<void> => {
+      this.#alarm = undefined;
+      return this.take({ type: "alarm", at });
+    };
+    this.#alarm = at === undefined ? undefined : { at, job: world.schedule(at, () => ring(at), true) };
   }
 
   #carryOut(command: Command): void {
@@ -146,7 +131,10 @@ export class VirtualRun {
         this.#call(command.request);
         return;
       case "abort":
-        this.#inbox = this.#inbox.filter(({ event }) => event.type !== "result" || event.ticket !== command.ticket);
+        this.simulation.world.cancel(this.#calls.get(command.ticket));
+        return;
+      case "tell":
+        this.simulation.world.send(command.letter);
         return;
       case "open-gate":
         this.#gates.set(command.gate.id, { gate: command.gate, ballots: [] });
@@ -162,8 +150,9 @@ export class VirtualRun {
 
   #call(request: CallRequest): void {
     const { ticket, timeoutMs } = request;
-    const { result, delayMs = 0 } = this.options.answer(request, this.now);
+    const { result, delayMs = 0 } = this.simulation.options.answer(request, this.now);
     const late: CallResult = { type: "error", error: `timed out after ${formatDuration(timeoutMs)}`, timedOut: true };
-    this.send({ type: "result", ticket, result: delayMs > timeoutMs ? late : result }, Math.min(delayMs, timeoutMs));
+    const event: RunEvent = { type: "result", ticket, result: delayMs > timeoutMs ? late : result };
+    this.#calls.set(ticket, this.send(event, Math.min(delayMs, timeoutMs)));
   }
 }

@@ -6,7 +6,8 @@ import type { Policy } from "../../src/language/report.ts";
 import { compileWorkflow } from "../../src/language/workflow.ts";
 import type { CallRequest } from "../../src/protocol/calls.ts";
 import type { Ballot, CastResult } from "../../src/protocol/gates.ts";
-import { type VirtualOptions, VirtualRun } from "../../src/simulation/virtual-run.ts";
+import { type Order, Simulation, type SimulationOptions } from "../../src/simulation/simulation.ts";
+import type { VirtualRun } from "../../src/simulation/virtual-run.ts";
 import type { Json, JsonObject } from "../../src/values/json.ts";
 import { type RecordedCall, stubRoutes } from "./stub-routes.ts";
 
@@ -42,13 +43,14 @@ export function load(document: Json, policy?: Policy): Definition {
   return definition;
 }
 
-export type Options = Partial<VirtualOptions>;
+/** `others` are more workflows of the deployment. */
+export type Options = Partial<SimulationOptions> & Order & { others?: Json[] };
 export type Started = { run: VirtualRun; calls: RecordedCall[] };
 
-/** Unless told otherwise, the run is saved and restored after every event. */
-export async function begin(document: Json, options: Options = {}): Promise<Started> {
+/** An empty deployment. Unless told otherwise, its runs are saved and restored after every event. */
+export function simulate(options: Partial<SimulationOptions> = {}) {
   const { calls, respond } = stubRoutes();
-  const run = await VirtualRun.start(load(document), {
+  const simulation = new Simulation({
     now: EPOCH,
     restores: () => true,
     answer({ call: { method, url, headers, body = "" } }) {
@@ -61,7 +63,15 @@ export async function begin(document: Json, options: Options = {}): Promise<Star
     },
     ...options,
   });
-  return { run, calls };
+  return { simulation, world: simulation.world, calls };
+}
+
+/** Starts the document by hand, with its own triggers unarmed. */
+export async function begin(document: Json, options: Options = {}): Promise<Started> {
+  const { simulation, calls } = simulate(options);
+  const definition = load(document);
+  await simulation.configure([{ ...definition, armed: false }, ...(options.others ?? []).map((other) => load(other))]);
+  return { run: await simulation.start(definition, options), calls };
 }
 
 /** The run in the shape that the API gives it, with every value in place. */

@@ -19,5 +19,6 @@ export const once = defineKind({
   group: "start",
   summary: "Starts one run when the workflow is armed",
   literals: { inputs, policy: z.enum(["ensure", "always"]).default("ensure") },
+  keeper: (_, key) => ({ service: "Once", key }),
   begin: ({ inputs }) => done(inputs ?? {}),
 });

@@ -1,0 +1,32 @@
+/** A step that waits to hear from a keeper or from another run. */
+import type { Action } from "../kinds/kind.ts";
+import type { Json } from "../values/json.ts";
+import { act, ask, takeOff, timedOut } from "./attempts.ts";
+import type { Machine } from "./machine.ts";
+import type { Place } from "./place.ts";
+import { setTimer } from "./timers.ts";
+
+export function wait(machine: Machine, place: Place, action: Extract<Action, { type: "wait" }>): void {
+  const flight = takeOff(machine, place, "wait", action.memo);
+  flight.expire = action.expire ?? flight.expire;
+  flight.leave = action.leave ?? flight.leave;
+  flight.abandon = action.abandon ?? flight.abandon;
+  machine.tell(action.tell);
+  if (action.ask) machine.commands.push({ type: "ask", ticket: place.ticket, letter: action.ask });
+  if (action.wakeInMs !== undefined) setTimer(machine.state, place, "wake", machine.now + action.wakeInMs);
+}
+
+export function hear(machine: Machine, place: Place, value: Json): Promise<void> {
+  const { step, state } = place;
+  return ask(machine, place, async (context) => {
+    const action = await step.kind.onHeard?.(value, state.flight?.memo, context, step.literals);
+    if (state.flight && action?.type !== "wait") delete state.flight.abandon;
+    return action;
+  });
+}
+
+export function expire(machine: Machine, place: Place): Promise<void> {
+  const { step, state } = place;
+  if (!step.kind.onTimeout) return act(machine, place, timedOut(place));
+  return ask(machine, place, (context) => step.kind.onTimeout?.(state.flight?.memo, context) ?? timedOut(place));
+}

@@ -1,0 +1,87 @@
+/** A deployment on a virtual clock, with no server: calls are answered by a function, and waiting takes no time. */
+import { summaryOf, viewOf } from "../engine/view.ts";
+import type { Definition } from "../language/definition.ts";
+import { payloadByHand, prepareStart } from "../language/starts.ts";
+import type { CallRequest, CallResult } from "../protocol/calls.ts";
+import { filled, type Letter } from "../protocol/letters.ts";
+import type { RunEvent, RunSettings, StartRequest } from "../protocol/runs.ts";
+import type { Json } from "../values/json.ts";
+import { VirtualRun } from "./virtual-run.ts";
+import { World } from "./world.ts";
+
+export type Answer = { result: CallResult; delayMs?: number };
+
+export interface SimulationOptions {
+  answer(request: CallRequest, now: number): Answer;
+  now?: number;
+  settings?: Partial<RunSettings>;
+  /** Asked after each event: save the run, and go on from what was saved? The engine's own saves always happen. */
+  restores?(): boolean;
+}
+
+export interface Order {
+  inputs?: Json;
+  /** The id of the start that fires; the first one by default. */
+  start?: string;
+  id?: string;
+  principal?: string;
+}
+
+const SETTINGS: RunSettings = { instance: "virtual", maxSteps: 1_000_000, inlineMaxBytes: 65_536, fanOut: 8 };
+
+export class Simulation {
+  readonly world: World;
+  readonly settings: RunSettings;
+  /** Oldest first. */
+  readonly runs = new Map<string, VirtualRun>();
+
+  constructor(readonly options: SimulationOptions) {
+    this.settings = { ...SETTINGS, ...options.settings };
+    this.world = new World(options.now ?? Date.now(), (letter) => this.#deliver(letter));
+  }
+
+  /** Makes these the configuration's workflows, and arms them unless told not to. */
+  configure(definitions: Definition[], arms = true): Promise<void> {
+    return this.world.configure(definitions, this.settings, arms);
+  }
+
+  /** Starts a run by hand. Throws `BadInputsError` where a server would make no run. */
+  async start(definition: Definition, order: Order = {}): Promise<VirtualRun> {
+    const { world, settings, runs } = this;
+    const { id = runs.size ? `virtual${runs.size + 1}` : "virtual", principal = null, inputs: given } = order;
+    const start = definition.starts.find((step) => step.id === (order.start ?? step.id));
+    if (!start) throw new Error(`workflow "${definition.name}" has no start "${order.start}"`);
+    const { now } = world;
+    const payload = payloadByHand(start, principal, now);
+    const prepared = await prepareStart(definition, { start, payload, given, instance: settings.instance, now });
+    return this.#create({ id, hash: definition.hash, start: start.id, payload, principal, settings, ...prepared });
+  }
+
+  async #create(request: StartRequest): Promise<VirtualRun> {
+    const run = await VirtualRun.start(this.world.definitions.get(request.hash) as Definition, request, this);
+    this.runs.set(request.id, run);
+    await run.take({ type: "continue" });
+    return run;
+  }
+
+  /** The handlers of `Run` that keepers use. */
+  async #deliver({ key = "", handler, input }: Letter): Promise<unknown> {
+    const run = this.runs.get(key);
+    switch (handler) {
+      case "start":
+        return viewOf((run ?? (await this.#create(input as StartRequest))).state);
+      case "event": {
+        const event = input as RunEvent;
+        if (run) await run.take(event);
+        else if (event.type === "subscribe") this.world.send(filled(event.blank, null));
+        return null;
+      }
+      case "summary":
+        return run ? summaryOf(run.state) : null;
+      case "view":
+        return run ? viewOf(run.state) : null;
+      default:
+        throw new Error(`there is no handler Run.${handler} on the virtual clock`);
+    }
+  }
+}

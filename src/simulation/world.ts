@@ -1,0 +1,121 @@
+/** Stands in for Restate: one clock, one queue of messages, and the keepers' state, all in memory. */
+import type { Context, Keeper, PromiseContext } from "../keepers/keeper.ts";
+import { KEEPERS } from "../keepers/registry.ts";
+import type { Definition } from "../language/definition.ts";
+import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
+import { type Letter, letter } from "../protocol/letters.ts";
+import type { RunSettings } from "../protocol/runs.ts";
+
+type Job = { id: string; at: number; yields: boolean; work(): Promise<unknown> };
+
+/** As it would arrive over a wire. */
+const copy = <Value>(value: Value): Value => (value === undefined ? value : JSON.parse(JSON.stringify(value)));
+
+export class World {
+  /** What the keepers have logged. */
+  readonly log: string[] = [];
+  /** Each letter that has been delivered, in order. */
+  readonly delivered: Letter[] = [];
+  /** By `<service>/<key>`, and then by name. */
+  readonly states = new Map<string, Map<string, unknown>>();
+  readonly definitions = new Map<string, Definition>();
+  readonly #keepers = new Map<string, Keeper>(KEEPERS.map((keeper) => [keeper.name, keeper]));
+  /** Soonest first, and in the order of sending among equals. */
+  #jobs: Job[] = [];
+  #jobsMade = 0;
+
+  constructor(
+    public now: number,
+    /** Handles the letters for runs, which are not keepers. */
+    private readonly deliverToRun: (letter: Letter) => Promise<unknown>,
+  ) {}
+
+  /** Makes these the configuration's workflows, and arms them unless told not to. */
+  async configure(definitions: Definition[], settings: RunSettings, arms = true): Promise<void> {
+    for (const definition of definitions) this.definitions.set(definition.hash, definition);
+    const entries = definitions.map(({ name, hash, armed }) => ({ name, hash, armed: arms && armed, file: name }));
+    await this.call(letter("Catalog", CATALOG_KEY, "apply", { revision: 0, settings, entries, restarted: false }));
+  }
+
+  catalog = (): Promise<Catalog> => this.#handle(letter("Catalog", CATALOG_KEY, "read", null)) as Promise<Catalog>;
+
+  async call<Reply>(sent: Letter): Promise<Reply> {
+    this.delivered.push(sent);
+    return (await this.#handle(sent)) as Reply;
+  }
+
+  send(sent: Letter, at = this.now): string {
+    const asSent = copy(sent);
+    return this.schedule(at, () => this.call(asSent));
+  }
+
+  /** A job that `yields` goes after the others of its moment. */
+  schedule(when: number, work: Job["work"], yields = false): string {
+    const job = { id: String(++this.#jobsMade), at: Math.max(when, this.now), yields, work };
+    const before = this.#jobs.findLastIndex(
+      (other) => other.at < job.at || (other.at === job.at && (yields || !other.yields)),
+    );
+    this.#jobs.splice(before + 1, 0, job);
+    return job.id;
+  }
+
+  cancel(id: string | undefined): void {
+    const index = this.#jobs.findIndex((job) => job.id === id);
+    if (index >= 0) this.#jobs.splice(index, 1);
+  }
+
+  /** Does the next job, if one is due by `until`. */
+  async step(until = Number.POSITIVE_INFINITY): Promise<boolean> {
+    const [job] = this.#jobs;
+    if (!job || job.at > until) return false;
+    this.#jobs.shift();
+    this.now = Math.max(this.now, job.at);
+    await job.work();
+    return true;
+  }
+
+  async runFor(ms: number): Promise<void> {
+    const until = this.now + ms;
+    while (await this.step(until));
+    this.now = until;
+  }
+
+  async #handle(sent: Letter): Promise<unknown> {
+    const { service, key = "", handler, input } = sent;
+    if (service === "Run") return copy(await this.deliverToRun(copy(sent)));
+    const handle = this.#keepers.get(service)?.handlers[handler];
+    if (!handle) throw new Error(`there is no handler ${service}.${handler} on the virtual clock`);
+    return copy(await handle(this.#contextOf(service, key), copy(input) as never));
+  }
+
+  #contextOf(service: string, key: string): Context & PromiseContext {
+    const state = this.states.get(`${service}/${key}`) ?? new Map<string, unknown>();
+    this.states.set(`${service}/${key}`, state);
+    const read = <Value>(name: string): Value | null => copy(state.get(name) ?? null) as Value | null;
+    return {
+      key,
+      get: async <Value>(name: string) => read<Value>(name),
+      getAll: async <Value>(names: string[]) => names.map(read<Value>),
+      names: async () => [...state.keys()],
+      set: (name, value) => void state.set(name, copy(value)),
+      clear: (name) => void state.delete(name),
+      clearAll: () => state.clear(),
+      once: async (read) => copy(await read({ now: this.now, catalog: this.catalog })),
+      definition: async (hash) => this.definitions.get(hash) as Definition,
+      call: (service, key, handler, input) => this.call(letter(service, key, handler, input)),
+      callAll: async <Reply>(letters: Letter[]) => {
+        const replies: Reply[] = [];
+        for (const one of letters) replies.push(await this.call(one));
+        return replies;
+      },
+      send: (sent, at) => {
+        const id = this.send(sent, at);
+        return { id: async () => id };
+      },
+      cancel: (id) => this.cancel(id),
+      log: (level, message) => void this.log.push(`${level}: ${message}`),
+      claim: async <Value>(name: string, value: Value) => read<Value>(name) ?? void state.set(name, copy(value)),
+      peek: async <Value>(name: string) => read<Value>(name) ?? undefined,
+    };
+  }
+}
