@@ -46,7 +46,8 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
       start: exclusive(
         async (ctx, { eager = false, minted, ...request }) => {
           const definition = await host.store.definition(request.hash);
-          const [earlier, moment] = minted && opensWithCalls(definition) ? [null, minted] : await savedAndMoment(ctx, host);
+          const [earlier, moment] =
+            minted && opensWithCalls(definition) ? [null, minted] : await savedAndMoment(ctx, host);
           const saved = earlier ?? (await new Slice(ctx, host, caller, definition, moment).start(request, eager));
           return viewOf(saved.run);
         },

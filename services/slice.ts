@@ -236,7 +236,7 @@ export class Slice {
 
   #sendAlarm(at: number): restate.InvocationHandle {
     const { key } = this.ctx;
-    const inMs = at - this.#now;
+    const inMs = at - this.#moment.now;
     if (inMs > EXACT_WAIT_MS) return this.#peers.send("Run", key, "event", { type: "alarm", at }, at);
     return this.#peers.send("Run", key, "ring", { at }, inMs > SEND_GRAIN_MS ? at - SEND_GRAIN_MS : undefined);
   }

@@ -228,8 +228,7 @@ export class Run {
     const flight = place?.state.flight;
     if (!place || !flight) return;
     flight.timers = flight.timers?.filter((set) => set !== purpose);
-    if (flight.on === "gate")
-      machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state, ticket), ticket });
+    if (flight.on === "gate") machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state, ticket), ticket });
     else if (purpose === "timeout" && flight.expire) machine.tell([flight.expire]);
     else if (purpose === "timeout") await expire(machine, place);
     else if (flight.on === "retry") enqueue(machine, place);
