@@ -1,11 +1,10 @@
 /** Methods that replace the library's: its calendar reads the host's zone, and its `replace` takes quadratic time. */
-import { CelScalar, celMethod, objectType } from "@bufbuild/cel";
-import { type Timestamp, TimestampSchema } from "@bufbuild/protobuf/wkt";
+import type { CelFunc } from "@bufbuild/cel";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { LRUCache } from "lru-cache";
+import { cel, protobufTypes } from "../values/libraries.ts";
 import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
 
-const { INT, STRING } = CelScalar;
-const TIMESTAMP = objectType(TimestampSchema);
 const DAY_MS = 86_400_000;
 
 const offsetFormats = new LRUCache<string, Intl.DateTimeFormat>({
@@ -48,13 +47,18 @@ function replace(this: string, old: string, replacement: string, limit = -1n): s
   return [pieces.slice(0, count + 1).join(replacement), ...pieces.slice(count + 1)].join(old);
 }
 
-export const methods = [
-  ...Object.entries(CALENDAR).flatMap(([name, read]) => {
-    function method(this: { message: Timestamp }, zone?: string): bigint {
-      return BigInt(read(wallClock(this.message, zone)));
-    }
-    return [celMethod(name, TIMESTAMP, [], INT, method), celMethod(name, TIMESTAMP, [STRING], INT, method)];
-  }),
-  celMethod("replace", STRING, [STRING, STRING], STRING, replace),
-  celMethod("replace", STRING, [STRING, STRING, INT], STRING, replace),
-];
+export function methods(): CelFunc[] {
+  const { CelScalar, celMethod, objectType } = cel();
+  const { INT, STRING } = CelScalar;
+  const TIMESTAMP = objectType(protobufTypes().TimestampSchema);
+  return [
+    ...Object.entries(CALENDAR).flatMap(([name, read]) => {
+      function method(this: { message: Timestamp }, zone?: string): bigint {
+        return BigInt(read(wallClock(this.message, zone)));
+      }
+      return [celMethod(name, TIMESTAMP, [], INT, method), celMethod(name, TIMESTAMP, [STRING], INT, method)];
+    }),
+    celMethod("replace", STRING, [STRING, STRING], STRING, replace),
+    celMethod("replace", STRING, [STRING, STRING, INT], STRING, replace),
+  ];
+}

@@ -1,7 +1,7 @@
 /** JSON as CEL sees it, and back. Lists and maps are wrapped, not copied, so reading one field costs one field. */
-import { type CelList, type CelMap, type CelValue, isCelList, isCelMap, isCelType, isCelUint } from "@bufbuild/cel";
-import { toJson } from "@bufbuild/protobuf";
+import type { CelList, CelMap, CelValue } from "@bufbuild/cel";
 import { fromBigInt, type Json, type JsonObject } from "../values/json.ts";
+import { cel, protobuf } from "../values/libraries.ts";
 import type { Meter } from "./expression.ts";
 import { settle } from "./lazy.ts";
 
@@ -105,12 +105,12 @@ export function fromCel(value: CelValue, meter: Meter): Json {
   if (typeof value !== "object" || value === null) return value;
   if (value instanceof JsonList || value instanceof JsonMap) return settle(value.json);
   meter.spend(1);
-  if (isCelUint(value)) return fromBigInt(value.value);
-  if (isCelList(value)) return Array.from(value, (element) => fromCel(element, meter));
-  if (isCelMap(value)) return fromCelMap(value, meter);
-  if (isCelType(value)) return value.name;
+  if (cel().isCelUint(value)) return fromBigInt(value.value);
+  if (cel().isCelList(value)) return Array.from(value, (element) => fromCel(element, meter));
+  if (cel().isCelMap(value)) return fromCelMap(value, meter);
+  if (cel().isCelType(value)) return value.name;
   if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
-  return toJson(value.desc, value.message) as Json;
+  return protobuf().toJson(value.desc, value.message) as Json;
 }
 
 const fromCelMap = (map: CelMap, meter: Meter): JsonObject =>

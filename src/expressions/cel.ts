@@ -1,18 +1,6 @@
-import {
-  CelScalar,
-  type CelValue,
-  celEnv,
-  celFunc,
-  isCelError,
-  isCelList,
-  isCelMap,
-  listType,
-  mapType,
-  parse,
-  plan,
-} from "@bufbuild/cel";
-import { strings } from "@bufbuild/cel/ext";
+import type { CelEnv, CelValue, parse, plan } from "@bufbuild/cel";
 import type { Json } from "../values/json.ts";
+import { cel, celExtensions, lazily } from "../values/libraries.ts";
 import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { bounded } from "../values/size.ts";
 import { didYouMean, messageOf, shorten } from "../values/text.ts";
@@ -21,10 +9,6 @@ import { fromCel, joinLists, toCel } from "./cel-values.ts";
 import { type Environment, Expression, Meter } from "./expression.ts";
 
 type Node = ReturnType<typeof parse>["expr"];
-
-const { BOOL, BYTES, DOUBLE, DYN, INT, STRING } = CelScalar;
-const LIST = listType(DYN);
-const MAP = mapType(DYN, DYN);
 
 // Evaluation is synchronous, so one meter at a time is in use.
 let meter = new Meter();
@@ -36,7 +20,7 @@ const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
   "_/_": (left, right) => left / right,
 };
 
-const hasKey = (map: CelValue, key: CelValue): boolean => isCelMap(map) && map.get(key as string) !== undefined;
+const hasKey = (map: CelValue, key: CelValue): boolean => cel().isCelMap(map) && map.get(key as string) !== undefined;
 
 function checkJoined({ length: left }: { length: number }, { length: right }: { length: number }): void {
   if (left + right > MAX_VALUE_BYTES) throw new Error(`the joined text is over the limit of ${inMib(MAX_VALUE_BYTES)}`);
@@ -49,55 +33,62 @@ function spendOnText(value: CelValue): void {
 /** Comparing two values may visit every part of them. */
 function spendOnParts(value: CelValue): void {
   meter.spend(1 / 4);
-  if (isCelList(value)) for (const element of value) spendOnParts(element);
-  else if (isCelMap(value)) for (const [, child] of value) spendOnParts(child);
+  if (cel().isCelList(value)) for (const element of value) spendOnParts(element);
+  else if (cel().isCelMap(value)) for (const [, child] of value) spendOnParts(child);
   else meter.spendOn(value);
 }
 
-/** A function that charges for its operand, and hands it on. */
-const toll = (name: string, spend: (value: CelValue) => void): ReturnType<typeof celFunc> =>
-  celFunc(name, [DYN], DYN, (value) => {
-    spend(value);
-    return value;
-  });
+const environment = lazily((): CelEnv => {
+  const { CelScalar, celEnv, celFunc, listType, mapType } = cel();
+  const { BOOL, BYTES, DOUBLE, DYN, INT, STRING } = CelScalar;
+  const LIST = listType(DYN);
+  const MAP = mapType(DYN, DYN);
 
-const environment = celEnv({
-  funcs: [
-    ...strings,
-    ...methods,
-    ...Object.entries(ARITHMETIC).flatMap(([operator, apply]) => [
-      celFunc(operator, [INT, DOUBLE], DOUBLE, (left, right) => apply(Number(left), right)),
-      celFunc(operator, [DOUBLE, INT], DOUBLE, (left, right) => apply(left, Number(right))),
-    ]),
-    // The library's own nests one list in the next, and overflows the stack on a few thousand elements.
-    celFunc("_+_", [LIST, LIST], LIST, (left, right) => {
-      const [joined, copied] = joinLists(left, right);
-      meter.spend(copied / 8);
-      return joined;
-    }),
-    celFunc("_+_", [STRING, STRING], STRING, (left, right) => {
-      checkJoined(left, right);
-      return left + right;
-    }),
-    celFunc("_+_", [BYTES, BYTES], BYTES, (left, right) => {
-      checkJoined(left, right);
-      meter.spend((left.length + right.length) / 256);
-      return Buffer.concat([left, right]);
-    }),
-    // The library's `has` and `in` take a null value for a missing key.
-    celFunc("@has", [DYN, STRING], BOOL, hasKey),
-    celFunc("@in", [STRING, MAP], BOOL, (key, map) => hasKey(map, key)),
-    celFunc("@pass", [BOOL, INT], BOOL, (proceed, operations) => {
-      meter.spend(Number(operations));
-      return proceed;
-    }),
-    toll("@scan", (value) =>
-      isCelList(value) || isCelMap(value) ? meter.spend(value.size / 8) : meter.spendOn(value),
-    ),
-    toll("@search", (value) => isCelList(value) && meter.spend(value.size / 8)),
-    toll("@compare", spendOnParts),
-    toll("@count", spendOnText),
-  ],
+  /** A function that charges for its operand, and hands it on. */
+  const toll = (name: string, spend: (value: CelValue) => void): ReturnType<typeof celFunc> =>
+    celFunc(name, [DYN], DYN, (value) => {
+      spend(value);
+      return value;
+    });
+
+  return celEnv({
+    funcs: [
+      ...celExtensions().strings,
+      ...methods(),
+      ...Object.entries(ARITHMETIC).flatMap(([operator, apply]) => [
+        celFunc(operator, [INT, DOUBLE], DOUBLE, (left, right) => apply(Number(left), right)),
+        celFunc(operator, [DOUBLE, INT], DOUBLE, (left, right) => apply(left, Number(right))),
+      ]),
+      // The library's own nests one list in the next, and overflows the stack on a few thousand elements.
+      celFunc("_+_", [LIST, LIST], LIST, (left, right) => {
+        const [joined, copied] = joinLists(left, right);
+        meter.spend(copied / 8);
+        return joined;
+      }),
+      celFunc("_+_", [STRING, STRING], STRING, (left, right) => {
+        checkJoined(left, right);
+        return left + right;
+      }),
+      celFunc("_+_", [BYTES, BYTES], BYTES, (left, right) => {
+        checkJoined(left, right);
+        meter.spend((left.length + right.length) / 256);
+        return Buffer.concat([left, right]);
+      }),
+      // The library's `has` and `in` take a null value for a missing key.
+      celFunc("@has", [DYN, STRING], BOOL, hasKey),
+      celFunc("@in", [STRING, MAP], BOOL, (key, map) => hasKey(map, key)),
+      celFunc("@pass", [BOOL, INT], BOOL, (proceed, operations) => {
+        meter.spend(Number(operations));
+        return proceed;
+      }),
+      toll("@scan", (value) =>
+        cel().isCelList(value) || cel().isCelMap(value) ? meter.spend(value.size / 8) : meter.spendOn(value),
+      ),
+      toll("@search", (value) => cel().isCelList(value) && meter.spend(value.size / 8)),
+      toll("@compare", spendOnParts),
+      toll("@count", spendOnText),
+    ],
+  });
 });
 
 /** Calls whose cost does not grow with their operands, or that count it themselves. */
@@ -190,9 +181,9 @@ export class CelExpression extends Expression {
     super(source.trim());
     try {
       // The parser ends a comment only at a line break.
-      const parsed = parse(`${this.source}\n`);
+      const parsed = cel().parse(`${this.source}\n`);
       this.#size = instrument(parsed.expr, this.#names);
-      this.#program = plan(environment, parsed);
+      this.#program = cel().plan(environment(), parsed);
     } catch (error) {
       const cause = shorten(messageOf(error).replace(/^<input>:/, "at "), 200);
       throw new Error(`CEL syntax error in "${shorten(this.source, 80)}": ${cause}`);
@@ -210,7 +201,7 @@ export class CelExpression extends Expression {
     const result = this.#program(bindings);
     // CEL's `||` can swallow the meter's error, so it is asked once more.
     meter.spend(this.#size / 8);
-    if (!isCelError(result)) return bounded(fromCel(result, meter));
+    if (!cel().isCelError(result)) return bounded(fromCel(result, meter));
     const unknown = [...this.#names].find((name) => !(name in bindings) && !name.startsWith("@"));
     const cause =
       result.message === "unresolved attribute" && unknown

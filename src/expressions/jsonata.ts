@@ -1,5 +1,6 @@
-import jsonata from "jsonata";
+import type jsonata from "jsonata";
 import { fingerprint, isObject, type Json, mapValues, TooDeepError } from "../values/json.ts";
+import { jsonataParser, lazily } from "../values/libraries.ts";
 import { inMib, MAX_JSON_DEPTH, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { LinearRegExp } from "../values/regex.ts";
 import { bounded } from "../values/size.ts";
@@ -22,9 +23,10 @@ type Focus = { environment: Frame };
 const RUN = "stepwell run";
 const runOf = (frame: Frame): Environment => frame.base.lookup(RUN) as Environment;
 
-const builtIn = (name: string): Promise<{ implementation(...args: unknown[]): Json }> => jsonata(name).evaluate(null);
-const toMillis = builtIn("$toMillis");
-const pad = builtIn("$pad");
+const builtIn = (name: string): Promise<{ implementation(...args: unknown[]): Json }> =>
+  jsonataParser()(name).evaluate(null);
+const toMillis = lazily(() => builtIn("$toMillis"));
+const pad = lazily(() => builtIn("$pad"));
 
 /** Replaces each function that reads the host's clock, zone or random numbers, or whose cost has no bound. */
 function makeRepeatable(expression: jsonata.Expression): void {
@@ -41,12 +43,12 @@ function makeRepeatable(expression: jsonata.Expression): void {
   });
   define("toMillis", "<s-s?:n>", async function (timestamp?: string, picture?: string) {
     const zoneless = picture === undefined && /T[\d:.]+$/.test(timestamp ?? "");
-    return (await toMillis).implementation.call(this, zoneless ? `${timestamp}Z` : timestamp, picture);
+    return (await toMillis()).implementation.call(this, zoneless ? `${timestamp}Z` : timestamp, picture);
   });
   define("pad", "<s-ns?:s>", async function (text?: string, width = 0, filler?: string) {
     if (Math.abs(width) * (filler?.length || 1) > MAX_VALUE_BYTES)
       throw new Error(`the padded text is over the limit of ${inMib(MAX_VALUE_BYTES)}`);
-    return (await pad).implementation.call(this, text, width, filler);
+    return (await pad()).implementation.call(this, text, width, filler);
   });
   define("distinct", "<x:x>", function (list?: Json) {
     if (!Array.isArray(list)) return list;
@@ -132,7 +134,7 @@ export class JsonataExpression extends Expression {
     super(source.trim());
     const options = { RegexEngine: LinearRegExp, stack: 2000, sequence: MAX_SEQUENCE };
     try {
-      this.#compiled = jsonata(source, options as unknown as jsonata.JsonataOptions);
+      this.#compiled = jsonataParser()(source, options as unknown as jsonata.JsonataOptions);
       checkPatterns(this.#compiled.ast());
     } catch (error) {
       throw new Error(`JSONata syntax error in ${this.#shown}: ${messageOf(error)}`);

@@ -1,9 +1,8 @@
-import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
-import { Ajv2020 } from "ajv/dist/2020.js";
-import formats from "ajv-formats";
+import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { fingerprint, isObject, type Json, type JsonObject } from "./json.ts";
+import { ajv07, ajv2020, ajvFormats } from "./libraries.ts";
 import { LinearRegExp } from "./regex.ts";
 import { messageOf, shorten } from "./text.ts";
 
@@ -24,7 +23,7 @@ const validators = new LRUCache<string, ValidateFunction>({ max: 1000 });
 function dialect(Class: typeof Ajv): Ajv {
   let ajv = dialects.get(Class);
   if (!ajv) {
-    ajv = formats.default(new Class(options));
+    ajv = ajvFormats().default(new Class(options));
     // ajv's own `uniqueItems` compares every pair.
     ajv.removeKeyword("uniqueItems").addKeyword({
       keyword: "uniqueItems",
@@ -50,10 +49,10 @@ class InvalidSchemaError extends Error {
 }
 
 function compile(source: JsonObject | boolean): ValidateFunction {
-  if (typeof source === "boolean") return dialect(Ajv2020).compile(source);
+  if (typeof source === "boolean") return dialect(ajv2020().Ajv2020).compile(source);
   const { $schema, ...schema } = source;
   if (schema.$async) throw new Error("$async is not supported");
-  const ajv = dialect(/draft-0[467]/.test(String($schema)) ? Ajv : Ajv2020);
+  const ajv = dialect(/draft-0[467]/.test(String($schema)) ? ajv07().Ajv : ajv2020().Ajv2020);
   if (!ajv.validateSchema(schema)) throw new InvalidSchemaError(ajv.errors ?? []);
   try {
     return ajv.compile(schema);

@@ -1,4 +1,5 @@
-import { RE2JS } from "re2js";
+import type { RE2JS } from "re2js";
+import { re2 } from "./libraries.ts";
 
 /** A user's regular expression, matched in linear time, with as much of `RegExp` as ajv and JSONata use. */
 export class LinearRegExp {
@@ -7,6 +8,7 @@ export class LinearRegExp {
 
   constructor(pattern: string | RegExp) {
     const { source, flags } = typeof pattern === "string" ? { source: pattern, flags: "" } : pattern;
+    const { RE2JS } = re2();
     const options = (flags.includes("i") ? RE2JS.CASE_INSENSITIVE : 0) | (flags.includes("m") ? RE2JS.MULTILINE : 0);
     try {
       this.#compiled = RE2JS.compile(RE2JS.translateRegExp(source), options);
