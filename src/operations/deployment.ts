@@ -2,7 +2,7 @@
 import type { Policy } from "../language/report.ts";
 import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
-import { type RestateClient, RestateError, UnavailableError } from "../restate/client.ts";
+import type { RestateClient } from "../restate/client.ts";
 import { Store } from "../restate/store.ts";
 import { sha256 } from "../values/text.ts";
 import { Refusal } from "./refusal.ts";
@@ -50,6 +50,8 @@ export class Deployment {
     const now = performance.now();
     if (fresh || !this.#catalog || now - this.#catalog.readAt > CATALOG_CACHE_MS) {
       this.#catalog = { readAt: now, reading: this.#readCatalog() };
+      // Or an outage would outlast itself here, while `checkReady` passes.
+      this.#catalog.reading.catch(() => this.forgetCatalog());
     }
     return this.#catalog.reading;
   }
@@ -69,9 +71,7 @@ export class Deployment {
   }
 
   async #readCatalog(timeoutMs?: number): Promise<Catalog> {
-    const catalog = await this.restate.call("Catalog", CATALOG_KEY, "read", null, { timeoutMs }).catch((error) => {
-      throw error instanceof RestateError ? new UnavailableError(error.message) : error;
-    });
+    const catalog = await this.restate.call("Catalog", CATALOG_KEY, "read", null, { timeoutMs });
     if (!catalog) throw new Refusal("unavailable", "no configuration has been applied yet");
     return catalog;
   }

@@ -18,6 +18,7 @@ export interface RestateAddress {
 /** Restate or the services did not answer. What was asked may still happen. */
 export class UnavailableError extends Error {}
 
+/** The request was wrong or its handler failed, so asking again will not help. */
 export class RestateError extends Error {
   constructor(
     readonly status: number,
@@ -47,10 +48,12 @@ class Port {
   }
 
   async request(method: string, path: string, body: unknown, options: CallOptions = {}): Promise<unknown> {
-    const { status, type, bytes } = await this.#exchange(method, path, body, options);
-    if (status < 300) return type?.includes("json") ? JSON.parse(bytes.toString() || "null") : bytes;
+    const { status, headers, bytes } = await this.#exchange(method, path, body, options);
+    if (status < 300) return headers["content-type"]?.includes("json") ? JSON.parse(bytes.toString() || "null") : bytes;
     const message = `Restate answered ${status} to ${method} ${path}: ${shorten(bytes.toString(), 1000)}`;
-    throw status >= 502 || status === 429 ? new UnavailableError(message) : new RestateError(status, message);
+    // Restate itself answers 500 while a partition starts, and 404 until the services are registered.
+    const isFault = headers["x-restate-error-source"] === "invocation" ? status !== 503 : status === 400;
+    throw isFault ? new RestateError(status, message) : new UnavailableError(message);
   }
 
   close(): Promise<void> {
@@ -73,7 +76,7 @@ class Port {
         signal,
       });
       const bytes = Buffer.from(await reply.body.arrayBuffer());
-      return { status: reply.statusCode, type: reply.headers["content-type"], bytes };
+      return { status: reply.statusCode, headers: reply.headers, bytes };
     } catch (error) {
       throw new UnavailableError(`Restate did not answer: ${messageOf(error)}`);
     }

@@ -133,6 +133,7 @@ export class Served extends Api {
     const flags = ["--config", this.configFile, "--port", String(this.port), "--data-dir", this.dataDir, ...args];
     this.child = spawn(process.execPath, [BIN, "serve", ...flags], { cwd: this.folder, env: { ...ENV, ...env } });
     this.#exited = once(this.child, "exit");
+    const logged = this.log.length;
     for (const stream of [this.child.stdout, this.child.stderr]) {
       stream.on("data", (text) => {
         this.log += text;
@@ -140,6 +141,7 @@ export class Served extends Api {
     }
     await until("serve to be ready", () => {
       if (this.child.exitCode !== null) throw new Error(`serve exited: ${this.log}`);
+      if (args.includes("services")) return this.log.includes("services are ready", logged);
       return fetch(`${this.url}/readyz`).then(
         (reply) => reply.ok,
         () => false,
