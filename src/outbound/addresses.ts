@@ -12,10 +12,14 @@ export class PrivateAddressError extends Error {
 }
 
 const IPV4_COMPATIBLE = ipaddr.parseCIDR("::/96");
+/** How an IPv6-only network reaches IPv4 hosts: the last four bytes are the host. */
+const NAT64 = ipaddr.parseCIDR("64:ff9b::/96");
 
 export function isPublicAddress(text: string): boolean {
   const address = ipaddr.process(text);
-  return address.range() === "unicast" && !(address.kind() === "ipv6" && address.match(IPV4_COMPATIBLE));
+  if (address.kind() === "ipv4") return address.range() === "unicast";
+  if (address.match(NAT64)) return isPublicAddress(address.toByteArray().slice(12).join("."));
+  return address.range() === "unicast" && !address.match(IPV4_COMPATIBLE);
 }
 
 const lookUpPublic: LookupFunction = (host, options, found) =>

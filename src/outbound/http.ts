@@ -1,7 +1,7 @@
 /** One HTTP request, with its redirects. */
 import { createHmac } from "node:crypto";
-import { pipeline, type Readable, type Transform } from "node:stream";
-import { createBrotliDecompress, createUnzip } from "node:zlib";
+import { promisify } from "node:util";
+import { brotliDecompress, unzip } from "node:zlib";
 import { Agent, type Dispatcher } from "undici";
 import type { HttpCall, HttpReply } from "../protocol/calls.ts";
 import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
@@ -11,11 +11,14 @@ import type { Secrets } from "./secrets.ts";
 const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const CREDENTIAL_HEADER = /^(proxy-)?authorization$|^cookie$|^host$|api-?key|-token$|secret/i;
-const DECODERS = new Map<unknown, () => Transform>([
-  ["gzip", createUnzip],
-  ["deflate", createUnzip],
-  ["br", createBrotliDecompress],
+const UNPACKERS = new Map([
+  ["gzip", promisify(unzip)],
+  ["x-gzip", promisify(unzip)],
+  ["deflate", promisify(unzip)],
+  ["br", promisify(brotliDecompress)],
 ]);
+/** Any other value is passed over, since servers put such things as `none` and `utf-8` there. */
+const OTHER_PACKING = /zstd|compress|,/i;
 
 // The step's timeout is the only one. Two pools, so that a guarded call never reuses a private connection.
 const untimed = { headersTimeout: 0, bodyTimeout: 0 };
@@ -58,18 +61,27 @@ function nextHop(hop: Hop, status: number, location: string): Hop {
   return { url, method: "GET", headers: headers.filter(({ name }) => !/^content-/i.test(name)) };
 }
 
-async function textOf({ headers, body, statusCode }: Dispatcher.ResponseData, method: string): Promise<string> {
-  const hasBody = method !== "HEAD" && statusCode !== 204 && statusCode !== 304;
-  const decoder = hasBody && DECODERS.get(headers["content-encoding"]);
-  const stream: Readable = decoder ? pipeline(body, decoder(), () => {}) : body;
+async function unpacked(bytes: Buffer, encoding: string): Promise<Buffer> {
+  if (OTHER_PACKING.test(encoding)) throw new Error(`the reply's Content-Encoding "${encoding}" is not supported`);
+  const unpacking = UNPACKERS.get(encoding.toLowerCase())?.(bytes, { maxOutputLength: MAX_VALUE_BYTES });
+  return (
+    unpacking?.catch((error) => {
+      if (error.code === "ERR_BUFFER_TOO_LARGE") throw new ReplyTooLargeError();
+      throw new Error(`the reply is not valid ${encoding}: ${error.message}`);
+    }) ?? bytes
+  );
+}
+
+async function textOf({ headers, body }: Dispatcher.ResponseData): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const chunk of stream) {
+  for await (const chunk of body) {
     bytes += chunk.length;
     if (bytes > MAX_VALUE_BYTES) throw new ReplyTooLargeError();
     chunks.push(chunk);
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  if (!bytes) return "";
+  return new TextDecoder().decode(await unpacked(Buffer.concat(chunks), String(headers["content-encoding"])));
 }
 
 export async function sendHttp(call: HttpCall, secrets: Secrets, signal: AbortSignal): Promise<HttpReply> {
@@ -88,12 +100,12 @@ export async function sendHttp(call: HttpCall, secrets: Secrets, signal: AbortSi
     const { statusCode: status } = reply;
     const { location } = reply.headers;
     if (typeof location === "string" && REDIRECTS.includes(status)) {
-      await reply.body.dump();
-      hop = nextHop(hop, status, location);
+      reply.body.on("error", () => {}).destroy();
+      hop = nextHop(hop, status, Buffer.from(location, "latin1").toString());
       continue;
     }
     const headers = Object.entries(reply.headers).map(([name, value = ""]) => [name, [value].flat().join(", ")]);
-    return { status, headers: Object.fromEntries(headers), body: await textOf(reply, method) };
+    return { status, headers: Object.fromEntries(headers), body: await textOf(reply) };
   }
   throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
 }
