@@ -59,7 +59,8 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
     identityKeys: options.identityKeys.length ? options.identityKeys : undefined,
     defaultServiceOptions: {
       journalRetention: 0,
-      idempotencyRetention: { days: 1 },
+      // The ingress gives every call a key of its own, so any more would keep a copy of each reply.
+      idempotencyRetention: 0,
       retryPolicy: NEVER_GIVE_UP,
       ...(host.forced?.replay && { inactivityTimeout: 0 }),
     },

@@ -146,6 +146,8 @@ export class Served extends Api {
         (reply) => reply.ok,
         () => false,
       );
+    }).catch((error) => {
+      throw this.child.exitCode === null ? new Error(`${error.message}: ${this.log.slice(-3000)}`) : error;
     });
   }
 

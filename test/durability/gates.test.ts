@@ -1,0 +1,159 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Remote } from "../support/remote.ts";
+import { atRest, sql } from "../support/restate.ts";
+import { chain, type Served, serve, until } from "../support/stepwell.ts";
+
+const APPROVE = { decision: "approve" };
+const gate = { kind: "approval", question: "Go on?" };
+
+describe.concurrent("a gate", () => {
+  let served: Served;
+  let remote: Remote;
+  beforeAll(async () => {
+    [served, remote] = await Promise.all([serve(), Remote.start()]);
+  });
+  afterAll(() => Promise.all([served?.dispose(), remote?.close()]));
+
+  const times = (count, attempt) => Promise.all(Array.from({ length: count }, (_, index) => attempt(index)));
+
+  /** Each way out of the gate makes one call, to `/<run id>/<way>`. */
+  function forked(edge, more = {}) {
+    const { steps } = chain({ gate: { ...gate, [edge]: "other", ...more }, yes: remote.post("/{{ run.id }}/yes") });
+    const other = remote.post("/{{ run.id }}/other");
+    return { steps: { ...steps, other, otherwise: { kind: "finish", depends_on: "other" } } };
+  }
+
+  async function waysTaken(id) {
+    await served.ended(id);
+    return remote.calls.filter(({ path }) => path.startsWith(`/${id}/`)).map(({ path }) => path.split("/")[2]);
+  }
+
+  test("that is approved and denied together takes one of the two, and tells the other 409", async () => {
+    await served.define("contested", forked("on_deny"));
+    await times(10, async (index) => {
+      const { id } = await served.begin("contested");
+      const [open] = await served.gates(id);
+      const decisions = index % 2 ? ["approve", "deny"] : ["deny", "approve"];
+      const replies = await Promise.all(decisions.map((decision) => served.answer(open, { decision })));
+      const statuses = replies.map(({ status }) => status);
+      expect(statuses.toSorted()).toEqual([200, 409]);
+      expect(await waysTaken(id)).toEqual([decisions[statuses.indexOf(200)] === "approve" ? "yes" : "other"]);
+    });
+  });
+
+  test("that is approved around its deadline goes the way that the approver was told", async () => {
+    await served.define("close-call", forked("on_timeout", { timeout: "3s" }));
+    await times(8, async (index) => {
+      const { id } = await served.begin("close-call");
+      const open = await until("the gate to open or time out", async () => {
+        const { approvals } = await served.ok("GET", `/v1/approvals?run=${id}`);
+        return approvals[0] ?? (await served.get(id)).finished_at;
+      });
+      if (!open.id) return expect(await waysTaken(id)).toEqual(["other"]);
+      await sleep(Date.parse(open.deadline) - Date.now() + (index - 5) * 20);
+      const sentAt = Date.now();
+      const { status } = await served.answer(open, APPROVE);
+      expect([status, await waysTaken(id)]).toEqual(status === 200 ? [200, ["yes"]] : [409, ["other"]]);
+      if (sentAt > Date.parse(open.deadline)) expect(status).toBe(409);
+    });
+  });
+
+  test("counts each of several votes that come together once, up to its quorum", async () => {
+    const quorum = { ...gate, required: 3, to: { ids: ["ops", "ops2", "alice", "bob"] } };
+    await served.define("quorum", chain({ quorum }, "CEL: steps.quorum.output.votes.map(v, v.by)"));
+    const { id } = await served.begin("quorum");
+    const [open] = await served.gates(id);
+    const voters = ["ops", "ops", "ops2", "ops2", "alice", "bob"];
+    const replies = await Promise.all(voters.map((voter) => served.answer(open, APPROVE, voter)));
+    const counted = voters.filter((_, index) => replies[index].status === 200);
+    expect(replies.map(({ status }) => status).sort()).toEqual([200, 200, 200, 409, 409, 409]);
+    expect(new Set(counted).size).toBe(3);
+    expect((await served.ended(id)).output.sort()).toEqual(counted.sort());
+  });
+
+  test("in each of three lanes gets its own answer, though they come in reverse", async () => {
+    const lane = (question) => ({ steps: { ask: { kind: "human", question } } });
+    const lanes = { kind: "parallel", branches: { a: lane("A"), b: lane("B"), c: lane("C") } };
+    await served.define("lanes", chain({ lanes }, "{{ steps.lanes.output }}"));
+    const { id } = await served.begin("lanes");
+    await served.gates(id, 3);
+    for (const name of ["c", "b", "a"]) {
+      const open = await served.gateAt(id, `lanes{${name}}.ask`);
+      await served.answer(open, { answer: `to ${open.question}` });
+    }
+    expect((await served.ended(id)).output).toMatchObject({ a: "to A", b: "to B", c: "to C" });
+  });
+
+  test("of iteration two still waits when the answer to iteration one is sent again", async () => {
+    const body = { steps: { ask: { kind: "human", question: "Round {{ iteration }}" } } };
+    const rounds = { kind: "iterate", max_iterations: 2, collect: {}, body };
+    await served.define("rounds", chain({ rounds }, "{{ vars.rounds }}"));
+    const { id } = await served.begin("rounds");
+    const first = await served.gateAt(id, "rounds[0].ask");
+    await served.answer(first, { answer: "one" });
+    const second = await served.gateAt(id, "rounds[1].ask");
+    expect((await served.answer(first, { answer: "one" })).status).toBe(409);
+    await atRest(served, id);
+    expect(await served.gates(id)).toEqual([second]);
+    await served.answer(second, { answer: "two" });
+    expect((await served.ended(id)).output).toEqual(["one", "two"]);
+  });
+
+  test("holds no invocation while it waits, and a cancel closes it and drops its timer", async ({ expect }) => {
+    await served.define("idle", chain({ call: remote.post("/idle"), gate: { ...gate, timeout: "1d" } }));
+    const { id } = await served.begin("idle");
+    const [open] = await served.gates(id);
+    const waiting = await atRest(served, id);
+    expect(waiting).toMatchObject([{ status: "scheduled", handler: "event" }]);
+    expect(Math.abs(Date.parse(waiting[0].due) - Date.parse(open.deadline))).toBeLessThan(60_000);
+
+    await served.ok("POST", `/v1/runs/${id}/cancel`);
+    await served.ended(id);
+    expect((await served.answer(open, APPROVE)).status).toBe(409);
+    await expect.poll(() => atRest(served, id)).toMatchObject([{ handler: "purge" }]);
+  });
+});
+
+describe("retention", () => {
+  let served: Served;
+  beforeAll(async () => {
+    served = await serve({ retention: { runs: "1s" } }, { env: { RESTATE_WORKER__CLEANUP_INTERVAL: "1s" } });
+    const large = { kind: "assign", value: "${ $pad('', 100000, 'x') }" };
+    await served.define("brief", chain({ large, first: gate, second: gate }));
+  });
+  afterAll(() => served?.dispose());
+
+  const options = { headers: { "idempotency-key": "monthly" } };
+  const rowsOf = async (id) => ({
+    state: await sql(served, `SELECT key FROM state WHERE service_key = '${id}'`),
+    promises: await sql(served, `SELECT key FROM sys_promise WHERE service_key LIKE '${id}%'`),
+    invocations: await sql(
+      served,
+      `SELECT target_handler_name AS handler FROM sys_invocation WHERE target_service_key LIKE '${id}%'`,
+    ),
+  });
+
+  test("deletes all of a finished run, so that its idempotency key can start a fresh one", async () => {
+    const { id } = await served.begin("brief", {}, options);
+    await served.answer(await served.gateAt(id, "first"), APPROVE);
+    const withdrawn = await served.gateAt(id, "second");
+    const { state, promises } = await rowsOf(id);
+    expect([state.length > 0, promises.length]).toEqual([true, 1]);
+    await served.ok("POST", `/v1/runs/${id}/cancel`);
+
+    // Restate keeps the reply to the start for some minutes, to know that call if it comes again.
+    await expect.poll(() => rowsOf(id)).toEqual({ state: [], promises: [], invocations: [{ handler: "start" }] });
+    expect((await served.call("GET", `/v1/runs/${id}`)).status).toBe(404);
+    expect(await served.runsOf("brief")).toEqual([]);
+    expect((await served.answer(withdrawn, APPROVE)).status).toBe(404);
+    expect((await rowsOf(id)).promises).toEqual([]);
+
+    const again = await served.begin("brief", {}, options);
+    await served.answer(await served.gateAt(again.id, "first"), APPROVE);
+    const fresh = await served.gateAt(again.id, "second");
+    expect(again.id).toBe(id);
+    expect((await served.answer(withdrawn, APPROVE)).status).toBe(404);
+    expect((await served.answer(fresh, APPROVE)).status).toBe(200);
+  });
+});
