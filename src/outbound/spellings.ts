@@ -2,6 +2,7 @@
  * The ways in which a server may write a secret back. Encoders disagree on which characters to escape
  * and in which letter case, so each character is matched in any of its spellings.
  */
+import { LRUCache } from "lru-cache";
 
 /** A shorter piece of base64 or hex could turn up by chance. */
 const MIN_ENCODED_LENGTH = 6;
@@ -62,8 +63,7 @@ const base64Forms = (bytes: Buffer): string[] =>
     ),
   ]);
 
-/** To be replaced in this order. */
-export function spellingsOf(secret: string): (string | RegExp)[] {
+function spell(secret: string): (string | RegExp)[] {
   const bytes = Buffer.from(secret);
   const hex = bytes.toString("hex");
   const encoded = [...new Set([hex, hex.toUpperCase(), ...base64Forms(bytes)])]
@@ -75,3 +75,8 @@ export function spellingsOf(secret: string): (string | RegExp)[] {
     ...escapedForms(secret),
   ];
 }
+
+const known = new LRUCache<string, (string | RegExp)[]>({ max: 256, memoMethod: spell });
+
+/** To be replaced in this order. */
+export const spellingsOf = (secret: string): (string | RegExp)[] => known.memo(secret);
