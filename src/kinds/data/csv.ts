@@ -1,63 +1,61 @@
 /** CSV as spreadsheets save it: a header row, then one object for each row. */
 import { parse } from "csv-parse/sync";
 import type { Json, JsonObject } from "../../values/json.ts";
-
-type Row = { cells: string[]; line: number };
+import { shorten } from "../../values/text.ts";
+import { FIRST_ROW, findHeader, type Header, isBlank, type Row } from "./csv-header.ts";
 
 /** The first wins a tie: commas are common inside cells, and tabs are not. */
 const SEPARATORS = ["\t", ";", ","];
+/** No text holds it, so each line is one cell. */
+const NO_SEPARATOR = "\0";
 const ROWS_SAMPLED = 50;
+const TITLE_HINT = "; if that line is a title, set header_line";
 
-function readRows(text: string, delimiter: string, to?: number): Row[] {
+function readRows(text: string, delimiter: string, fromLine = 1, count?: number): Row[] {
   const rows: Row[] = [];
+  let line = fromLine;
+  let apart = false;
   parse(text, {
     delimiter,
-    to,
+    from_line: fromLine,
+    to: count,
     record_delimiter: ["\r\n", "\n", "\r"],
     relax_column_count: true,
     relax_quotes: true,
-    skip_records_with_empty_values: true,
     on_record(cells: string[], { lines }) {
-      rows.push({ cells, line: lines });
+      const row = { cells, line, apart };
+      line = lines + 1;
+      apart = cells.every((cell) => isBlank(cell));
+      if (apart) return null;
+      rows.push(row);
       return cells;
     },
   });
   return rows;
 }
 
-const filled = ({ cells }: Row): number => cells.filter((cell) => cell.trim()).length;
+const headerOf = (rows: Row[], headerLine: number | undefined): Header =>
+  headerLine ? FIRST_ROW : findHeader(rows.slice(0, ROWS_SAMPLED));
 
-/**
- * Where the header is. A row with one cell above it is a title, but only if the rows below agree on
- * a greater width: otherwise it is the header of a single column.
- */
-function headerIndex(rows: Row[]): number {
-  const first = rows.findIndex((row) => filled(row) > 1);
-  const header = rows[first];
-  // A header may leave its first column unnamed, but a title starts at the left.
-  if (first <= 0 || !header || !rows[0]?.cells[0]?.trim()) return 0;
-  const below = rows.slice(first + 1, first + ROWS_SAMPLED);
-  const namesColumns = header.cells.every((cell) => typeof typed(cell) === "string");
-  return namesColumns && below.length && below.every(({ cells }) => cells.length === header.cells.length) ? first : 0;
-}
-
-/** The separator that gives the header several columns and most rows the same number. */
-function findSeparator(text: string): string {
+/** The separator that gives the header several columns and most rows the same number, with the least taken as a title. */
+function findSeparator(text: string, headerLine: number | undefined): string {
   const scored = SEPARATORS.map((separator) => {
     let rows: Row[];
     try {
-      rows = readRows(text, separator, ROWS_SAMPLED);
+      rows = readRows(text, separator, headerLine, ROWS_SAMPLED);
     } catch {
       // A broken quote must be reported, not hidden by reading the file as one column.
-      return { separator, agreement: text.includes(separator) ? Number.MIN_VALUE : 0, width: 0 };
+      return { separator, agreement: text.includes(separator) ? Number.MIN_VALUE : 0, index: 0, width: 0 };
     }
-    const table = rows.slice(headerIndex(rows));
+    const { index } = headerOf(rows, headerLine);
+    const table = rows.slice(index);
     const width = table[0]?.cells.length ?? 0;
     const agreeing = table.filter(({ cells }) => cells.length === width).length;
-    return { separator, agreement: width > 1 ? agreeing / table.length : 0, width };
+    return { separator, agreement: width > 1 ? agreeing / table.length : 0, index, width };
   });
-  const [best] = scored.sort((a, b) => b.agreement - a.agreement || b.width - a.width);
-  return best?.agreement ? best.separator : ",";
+  const [best] = scored.sort((a, b) => b.agreement - a.agreement || a.index - b.index || b.width - a.width);
+  if (best?.agreement) return best.separator;
+  return headerLine ? NO_SEPARATOR : ",";
 }
 
 function typed(cell: string): Json {
@@ -70,9 +68,9 @@ function columnsOf(header: Row, rows: Row[]): [name: string, index: number][] {
   const names = new Set<string>();
   return header.cells.flatMap((cell, index): [string, number][] => {
     const name = cell.trim();
-    if (!name && rows.every(({ cells }) => !cells[index]?.trim())) return [];
+    if (!name && rows.every(({ cells }) => isBlank(cells[index]))) return [];
     if (names.has(name)) {
-      const fault = name ? `names two columns "${name}"` : "leaves several columns unnamed; is it a title?";
+      const fault = name ? `names two columns "${name}"` : `leaves several columns unnamed${TITLE_HINT}`;
       throw new Error(`the header on line ${header.line} ${fault}`);
     }
     names.add(name);
@@ -80,20 +78,36 @@ function columnsOf(header: Row, rows: Row[]): [name: string, index: number][] {
   });
 }
 
-export function parseCsv(text: string): JsonObject[] {
+function ambiguity(first: Row, other: Row, separator: string): Error {
+  const quoted = ({ line, cells }: Row): string =>
+    `line ${line} (${JSON.stringify(shorten(cells.join(separator), 60))})`;
+  const reading =
+    first.cells.length < other.cells.length ? `, over one column whose cells hold ${JSON.stringify(separator)}` : "";
+  return new Error(
+    `the header is ambiguous: it may be ${quoted(first)}${reading}, or ${quoted(other)}, under a title; ` +
+      `set header_line to ${first.line} or ${other.line}`,
+  );
+}
+
+/** With `headerLine`, the lines above it are dropped and nothing is guessed about a title. */
+export function parseCsv(text: string, headerLine?: number): JsonObject[] {
   // Excel names the separator on a line of its own. A blank line takes its place, to keep the line numbers.
   const declared = /^sep=(.)(?=[\r\n])/i.exec(text);
   const table = text.slice(declared?.[0].length ?? 0);
-  const all = readRows(table, declared?.[1] ?? findSeparator(table));
-  const [header, ...rows] = all.slice(headerIndex(all));
+  const separator = declared?.[1] ?? findSeparator(table, headerLine);
+  const all = readRows(table, separator, headerLine);
+  const { index, unsure } = headerOf(all, headerLine);
+  const [header, ...rows] = all.slice(index);
+  if (!header && headerLine && table.trim())
+    throw new Error(`header_line is ${headerLine}, but the text ends before it`);
   if (!header) return [];
+  if (unsure) throw ambiguity(all[0] as Row, header, separator);
   const width = header.cells.length;
   const columns = columnsOf(header, rows);
   return rows.map(({ cells, line }, index) => {
     if (cells.length !== width) {
-      throw new Error(
-        `row ${index + 1} (line ${line}) has ${cells.length} cells, but the header on line ${header.line} has ${width}`,
-      );
+      const fault = `has ${cells.length} cells, but the header on line ${header.line} has ${width}`;
+      throw new Error(`row ${index + 1} (line ${line}) ${fault}${index ? "" : TITLE_HINT}`);
     }
     return Object.fromEntries(columns.map(([name, column]) => [name, typed(cells[column] ?? "")]));
   });

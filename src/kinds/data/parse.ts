@@ -22,16 +22,21 @@ function readAny(text: string): Json {
   return !document.errors.length && isCollection(document.contents) ? yamlToJson(document) : readLines(text);
 }
 
-const READERS = { json: parseJson, yaml: readYaml, csv: parseCsv, lines: readLines, auto: readAny };
+const READERS = { json: parseJson, yaml: readYaml, lines: readLines, auto: readAny };
 
 export const parse = defineKind({
   name: "parse",
   group: "data",
   summary: "Reads JSON, YAML, CSV or lines from a text",
-  fields: { text: z.string(), format: z.enum(["auto", "json", "yaml", "csv", "lines"]).default("auto") },
-  begin({ text, format }) {
+  fields: {
+    text: z.string(),
+    format: z.enum(["auto", "json", "yaml", "csv", "lines"]).default("auto"),
+    header_line: z.int().min(1).optional().describe("The line of a CSV text that holds its header, from 1"),
+  },
+  begin({ text, format, header_line: headerLine }) {
+    if (headerLine && format !== "csv") return fail("header_line needs format: csv");
     try {
-      return done(READERS[format](withoutBom(text)));
+      return done(format === "csv" ? parseCsv(withoutBom(text), headerLine) : READERS[format](withoutBom(text)));
     } catch (error) {
       return fail(`the text cannot be read as ${format}: ${messageOf(error)}`);
     }
