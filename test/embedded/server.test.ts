@@ -1,0 +1,94 @@
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { folderWith, launch, processesNaming, restateOf, stepwell } from "../support/command.ts";
+import { Remote } from "../support/remote.ts";
+import { chain, until } from "../support/stepwell.ts";
+
+const cwd = folderWith({
+  "stepwell.json": { workflows: [{ name: "gated", ...chain({ gate: { kind: "approval", question: "?" } }) }] },
+});
+// Too long for a socket, and awkward for a shell.
+const dataDir = join(cwd, `it's a ${"long ".repeat(30)}path`);
+const cli = (...args) => stepwell([...args, "--data-dir", dataDir], { cwd });
+
+async function start() {
+  const server = launch(["serve", "--port", "0", "--data-dir", dataDir], { cwd });
+  const [url] = await server.prints(/http:\/\/127\.0\.0\.1:\d+/);
+  return Object.assign(server, { url });
+}
+
+const remote = await Remote.start();
+afterAll(() => remote.close());
+
+let server = await start();
+const token = readFileSync(join(dataDir, "operator-token"), "utf8").trim();
+const id = (await cli("start", "gated")).stdout.trim();
+const statusOfRun = async () => JSON.parse((await cli("show", id, "--json")).stdout || "{}").status;
+
+test("the data folder and its secrets are private, and the token is not printed", () => {
+  const modes = ["", "operator-token", "identity.pem"].map((name) => statSync(join(dataDir, name)).mode & 0o777);
+  expect(modes).toEqual([0o700, 0o600, 0o600]);
+  expect(server.stdout).toContain("operator-token");
+  expect(server.stdout + server.stderr).not.toContain(token);
+});
+
+test("the folder's token goes to the folder's server, and to no other", async () => {
+  expect((await cli("runs", "--url", server.url)).stdout).toContain(id);
+  expect(await cli("runs", "--url", remote.url)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("set STEPWELL_TOKEN"),
+  });
+  expect(remote.calls).toEqual([]);
+});
+
+test("a second serve on the same data is refused, as is a run, and the first is unharmed", async () => {
+  const [second, run] = await Promise.all([cli("serve", "--port", "0"), cli("run", "stepwell.json")]);
+  expect(second).toMatchObject({ code: 2, stderr: expect.stringContaining("another stepwell process is using") });
+  expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining("belongs to stepwell serve") });
+  expect(await statusOfRun()).toBe("suspended");
+});
+
+test("a port that is taken is exit 2", async () => {
+  const { code, stderr } = await stepwell(["serve", "--port", new URL(remote.url).port], { cwd: folderWith() });
+  expect([code, stderr]).toEqual([2, expect.stringContaining("the port is in use")]);
+});
+
+test("Restate is started again when it dies", async () => {
+  const { pid } = await restateOf(server);
+  process.kill(pid, "SIGKILL");
+  await server.prints(/starting it again/);
+  await until("the run to show again", async () => (await fetch(`${server.url}/readyz`)).ok, 55_000);
+  expect(await statusOfRun()).toBe("suspended");
+  expect((await restateOf(server)).pid).not.toBe(pid);
+}, 120_000);
+
+/** The temporary folder whose link gives Restate a short path. Its watcher's command line names it too. */
+const linkFolder = async () => dirname(dirname(/--base-dir (\S+)/.exec((await restateOf(server)).command)[1]));
+
+test("no child outlives SIGKILL, and the next start has the same token and runs", async () => {
+  const link = await linkFolder();
+  expect(processesNaming(link).length).toBeGreaterThan(0);
+  await server.kill("SIGKILL");
+  await until("nothing to be left", () => !processesNaming(link).length && !existsSync(link));
+  server = await start();
+  expect(readFileSync(join(dataDir, "operator-token"), "utf8").trim()).toBe(token);
+  expect((await cli("approve", id)).code).toBe(0);
+  expect((await cli("show", id, "--follow")).code).toBe(0);
+}, 120_000);
+
+test("SIGTERM is exit 0, and leaves no process and no address behind", async () => {
+  const link = await linkFolder();
+  expect((await server.kill("SIGTERM")).code).toBe(0);
+  await until("nothing to be left", () => !processesNaming(link).length && !existsSync(link));
+  expect((await cli("runs")).stderr).toContain("no server is running");
+});
+
+test("a Restate that cannot start ends serve with its reason", async () => {
+  const env = { RESTATE_DEFAULT_NUM_PARTITIONS: "many" };
+  const { code, stderr } = await stepwell(["serve", "--port", "0"], { cwd: folderWith(), env });
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/stepwell: the embedded Restate server cannot start: .*many/s),
+  ]);
+});
