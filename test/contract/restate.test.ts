@@ -32,6 +32,10 @@ describe.each(["quick", "effect"] as const)("on Restate, replayed at each await,
     assertOutcome(expect, await api.ended(id), remote.calls);
   });
 
+  test("the handlers were indeed replayed", () => {
+    expect([...api.replayed]).toEqual(expect.arrayContaining(["start", "event", "cast"]));
+  });
+
   // Restate retries a handler that strays from its journal, so a run can end well in spite of one.
   test("no handler failed on the way", () => {
     expect(api.complaints).toEqual([]);

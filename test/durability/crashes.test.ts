@@ -38,6 +38,15 @@ async function defineQuick(name, path, workflow) {
 
 const keysTo = (path) => remote.callsTo(path).map(({ key }) => key);
 const sameKeyTwice = (path) => [expect.stringMatching(/^\w{32}$/), keysTo(path)[0]];
+
+const ELEMENTS = 60;
+const LANES = 4;
+const fanOut = (path, more = {}) => ({
+  kind: "foreach",
+  over: `\${ [1..${ELEMENTS}] }`,
+  batch: { parallel: LANES },
+  body: { steps: { call: remote.post(`${path}?ms=50`, { json: "{{ item }}", ...more }) } },
+});
 const gateWith = (timeout) => ({ kind: "approval", question: "Go on?", timeout });
 
 describe("after SIGKILL of the service and Restate", () => {
@@ -76,6 +85,14 @@ describe("after SIGKILL of the service and Restate", () => {
         done: { kind: "finish", depends_on: ["gate", "call"], output: "{{ steps.gate.output.by | nobody }}" },
       },
     });
+    // It stops halfway, with a call in each lane.
+    let halfway = true;
+    remote.on("/element", (response, { body }) => {
+      if (!halfway || Number(body) <= ELEMENTS / 2) response.end(String(body));
+    });
+    runs.fanOut = await begin("fan-out", chain({ each: fanOut("/element") }, "${ source.json }"));
+    await remote.called("/element", ELEMENTS / 2 + LANES);
+
     runs.shortSleep = await begin("short-sleep", chain({ nap: { kind: "sleep", duration: `${SHORT_WAIT_MS}ms` } }));
     runs.shortGate = await begin("short-gate", chain({ gate: gateWith(`${SHORT_WAIT_MS}ms`) }));
     runs.answered = await answered.begin();
@@ -84,6 +101,7 @@ describe("after SIGKILL of the service and Restate", () => {
     await served.ok("POST", `/v1/approvals/${gate.id}`, { decision: "approve" });
 
     await served.kill();
+    halfway = false;
     await sleep(Date.parse(gate.deadline) - Date.now());
     for (const { release } of [answered, ...calls]) release();
     await served.start();
@@ -115,6 +133,15 @@ describe("after SIGKILL of the service and Restate", () => {
   test("a quick call that was in flight is sent again with the same key", async () => {
     await served.ended(runs.answered);
     expect(keysTo("/beside")).toEqual(sameKeyTwice("/beside"));
+  });
+
+  test("a fan-out goes on where it was, and repeats only the calls that were in flight", async () => {
+    const elements = Array.from({ length: ELEMENTS }, (_, at) => at + 1);
+    expect((await served.ended(runs.fanOut)).output).toEqual(elements);
+    const repeated = elements.slice(ELEMENTS / 2, ELEMENTS / 2 + LANES);
+    const sent = remote.callsTo("/element").map(({ body }) => Number(body));
+    expect(sent.sort()).toEqual([...elements, ...repeated].sort());
+    expect(new Set(keysTo("/element")).size).toBe(ELEMENTS);
   });
 
   test("a vote towards a quorum still counts, and only once", async () => {
@@ -168,7 +195,6 @@ describe("after SIGKILL of Restate alone", () => {
 });
 
 describe("after SIGTERM", () => {
-  const ELEMENTS = 60;
   const runs: Record<string, string> = {};
   let exitCode: number;
 
@@ -176,11 +202,6 @@ describe("after SIGTERM", () => {
     const slow = await beginCall("slow");
     const guarded = await beginCall("guarded", { on_replay: "fail" });
     const detached = await defineQuick("detached", "detached", chain({ call: remote.post("/{{ inputs.path }}") }));
-    const fanOut = (path, more) => ({
-      kind: "foreach",
-      over: `\${ [1..${ELEMENTS}] }`,
-      body: { steps: { call: remote.post(`${path}?ms=50`, more) } },
-    });
     runs.busy = await begin("busy", chain({ each: fanOut("/busy") }));
     runs.busyGuarded = await begin("busy-guarded", chain({ each: fanOut("/busy-guarded", { on_replay: "fail" }) }));
     await remote.called("/busy", 5);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Remote } from "../support/remote.ts";
-import { atRest, sql } from "../support/restate.ts";
+import { atRest, clientOf, sql } from "../support/restate.ts";
 import { chain, type Served, serve, until } from "../support/stepwell.ts";
 
 const APPROVE = { decision: "approve" };
@@ -57,6 +57,18 @@ describe.concurrent("a gate", () => {
       expect([status, await waysTaken(id)]).toEqual(status === 200 ? [200, ["yes"]] : [409, ["other"]]);
       if (sentAt > Date.parse(open.deadline)) expect(status).toBe(409);
     });
+  });
+
+  test("takes a vote from after its deadline for the timeout, though its alarm has yet to come", async () => {
+    await served.define("overdue", forked("on_timeout", { timeout: "1h" }));
+    const { id } = await served.begin("overdue");
+    const [open] = await served.gates(id);
+    const restate = clientOf(served);
+    const { gate } = await restate.call("Run", id, "gate", { id: open.id });
+    const ballot = { type: "approve", by: "ops", at: gate.deadlineAt + 1, comment: null };
+    const result = await restate.call("Gate", open.id, "cast", { ...gate, ballot }).finally(() => restate.close());
+    expect(result).toEqual({ type: "closed", outcome: "timeout" });
+    expect(await waysTaken(id)).toEqual(["other"]);
   });
 
   test("counts each of several votes that come together once, up to its quorum", async () => {

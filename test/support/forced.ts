@@ -14,7 +14,13 @@ export async function serveForced(forced: StackOptions["forced"]) {
   const principals = BASE_CONFIG.principals.map((principal) => ({ ...principal, token: tokenOf(principal.id) }));
   const config = configSchema.parse({ ...BASE_CONFIG, principals, gateway: { port: 0 } });
   const complaints: string[] = [];
-  const log = pino({ level: "warn" }, { write: (line) => void complaints.push(line) });
+  const replayed = new Set<string>();
+  function write(line: string): void {
+    const { level, msg, invocation } = JSON.parse(line);
+    if (level >= pino.levels.values.warn) complaints.push(line);
+    if (msg?.startsWith("Replaying invocation")) replayed.add(invocation.split("/").at(-1));
+  }
+  const log = pino({ level: "debug" }, { write });
   const stack = await Stack.prepare({ ...emptyConfiguration(), config }, { dataDir, role: "all", log, forced });
   const gateway = await openGateway(stack, config.gateway, log);
   await stack.start();
@@ -23,6 +29,8 @@ export async function serveForced(forced: StackOptions["forced"]) {
     dataDir,
     /** The warnings and errors logged since it became ready. */
     complaints,
+    /** The names of the handlers that have been replayed. */
+    replayed,
     async dispose() {
       await gateway.close();
       await stack.stop(true);

@@ -4,9 +4,13 @@ import { join } from "node:path";
 import { RestateClient } from "../../src/restate/client.ts";
 import { type Served, until } from "./stepwell.ts";
 
-export async function sql({ dataDir }: { dataDir: string }, query: string) {
-  const admin = `unix:${join(dataDir, "restate", "stepwell", "admin.sock")}`;
-  const client = new RestateClient({ admin, ingress: admin, prefix: "" });
+export function clientOf({ dataDir }: { dataDir: string }): RestateClient {
+  const socket = (name) => `unix:${join(dataDir, "restate", "stepwell", `${name}.sock`)}`;
+  return new RestateClient({ admin: socket("admin"), ingress: socket("ingress"), prefix: "Stepwell" });
+}
+
+export async function sql(served: { dataDir: string }, query: string) {
+  const client = clientOf(served);
   return client.query<Record<string, string>>(query).finally(() => client.close());
 }
 
