@@ -139,14 +139,15 @@ export class Served extends Api {
         this.log += text;
       });
     }
-    await until("serve to be ready", () => {
+    const isReady = () => {
       if (this.child.exitCode !== null) throw new Error(`serve exited: ${this.log}`);
-      if (args.includes("services")) return this.log.includes("services are ready", logged);
       return fetch(`${this.url}/readyz`).then(
         (reply) => reply.ok,
         () => false,
       );
-    }).catch((error) => {
+    };
+    // On a very busy machine, loading the modules alone can take half a minute.
+    await until("serve to be ready", isReady, 90_000).catch((error) => {
       throw this.child.exitCode === null ? new Error(`${error.message}: ${this.log.slice(-3000)}`) : error;
     });
   }
