@@ -42,7 +42,7 @@ export class Run {
     moment: Moment,
     readPage: PageReader,
   ): Promise<Run> {
-    const { id, hash, key, principal, start, settings, subscribers } = request;
+    const { id, hash, key, principal, start, settings, subscribers, ancestors = [] } = request;
     const state: RunState = {
       ...{
         createdAt: moment.now,
@@ -52,6 +52,8 @@ export class Run {
         status: "running",
         key,
         principal,
+        parent: ancestors.at(-1) ?? null,
+        ancestors,
         finishedAt: null,
         error: null,
         cause: null,

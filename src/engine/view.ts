@@ -6,8 +6,8 @@ import type { RunState } from "./state.ts";
 
 /** `createdAt` and `id` come first: listings sort by the text of the summary. */
 export function summaryOf(state: RunState): RunSummary {
-  const { createdAt, id, workflow, hash, status, key, principal, finishedAt, error, cause } = state;
-  return { createdAt, id, workflow, hash, status, key, principal, finishedAt, error, cause };
+  const { createdAt, id, workflow, hash, status, key, principal, parent, ancestors, finishedAt, error, cause } = state;
+  return { createdAt, id, workflow, hash, status, key, principal, parent, ancestors, finishedAt, error, cause };
 }
 
 export const viewOf = (state: RunState): RunView => ({

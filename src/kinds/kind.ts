@@ -116,6 +116,8 @@ type Later<Value> = Value | Promise<Value>;
 export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Shape, Memo = unknown> {
   name: string;
   aliases?: string[];
+  /** For a form of `wait`: the `on` that chooses it. */
+  form?: string;
   group: "start" | "control" | "data" | "wait" | "state" | "call";
   summary: string;
   /** Rendered just before each attempt, then parsed. */

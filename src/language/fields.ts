@@ -9,6 +9,7 @@ import { isObject, type JsonObject, type Path } from "../values/json.ts";
 import { formatSecretReference } from "../values/secret-text.ts";
 import { check } from "../values/shapes.ts";
 import { didYouMean } from "../values/text.ts";
+import { titleOf } from "./forms.ts";
 import { isWithin, type Report } from "./report.ts";
 
 export type Rendered = { timeout?: number; [field: string]: unknown };
@@ -16,7 +17,9 @@ export type Rendered = { timeout?: number; [field: string]: unknown };
 const schemas = new WeakMap<Kind, z.ZodType<Rendered>>();
 
 export const renderedShapeOf = (kind: Kind): Record<string, z.ZodType> =>
-  kind.group === "start" ? { ...kind.fields } : { ...kind.fields, timeout: positiveDuration.optional() };
+  kind.group === "start"
+    ? { ...kind.fields }
+    : { ...kind.fields, timeout: kind.fields?.timeout ?? positiveDuration.optional() };
 
 function schemaOf(kind: Kind): z.ZodType<Rendered> {
   const schema = schemas.get(kind) ?? z.strictObject(renderedShapeOf(kind));
@@ -82,6 +85,6 @@ export class Fields {
   }
 
   #parse(fields: unknown): ReturnType<typeof check<z.ZodType<Rendered>>> {
-    return check(schemaOf(this.#kind), fields, `kind "${this.#kind.name}"`);
+    return check(schemaOf(this.#kind), fields, titleOf(this.#kind));
   }
 }

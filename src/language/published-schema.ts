@@ -12,6 +12,15 @@ import { documentSchema } from "./workflow.ts";
 export const DRAFT = "https://json-schema.org/draft/2020-12/schema";
 
 const ref = (name: string): JsonObject => ({ $ref: `#/$defs/${name}` });
+const keyOf = ({ name, form }: Kind): string => `kind.${name}${form ? `.${form}` : ""}`;
+
+const having = (choices: Record<string, string[]>): JsonObject => ({
+  properties: mapValues(choices, (values) => ({ enum: values })),
+  required: Object.keys(choices),
+});
+
+// biome-ignore lint/suspicious/noThenProperty: it is JSON Schema's keyword
+const given = (condition: JsonObject, schema: JsonObject): JsonObject => ({ if: condition, then: schema });
 
 /** Describes what may be written. Keys that are refused as not built are left out. */
 export function toJsonSchema(schema: z.ZodType): JsonObject {
@@ -78,15 +87,16 @@ export function workflowJsonSchema(): JsonObject {
       body: { type: "object", properties: { steps }, required: ["steps"], additionalProperties: false },
       step: {
         type: "object",
-        properties: { kind: { enum: KINDS.flatMap(namesOf) } },
+        properties: { kind: { enum: [...new Set(KINDS.flatMap(namesOf))] } },
         required: ["kind"],
-        allOf: KINDS.map((kind) => ({
-          if: { properties: { kind: { enum: namesOf(kind) } }, required: ["kind"] },
-          // biome-ignore lint/suspicious/noThenProperty: it is JSON Schema's keyword
-          then: ref(`kind.${kind.name}`),
-        })),
+        allOf: [
+          given(having({ kind: ["wait"] }), having({ on: KINDS.flatMap(({ form }) => form ?? []) })),
+          ...KINDS.map((kind) =>
+            given(having({ kind: namesOf(kind), ...(kind.form && { on: [kind.form] }) }), ref(keyOf(kind))),
+          ),
+        ],
       },
-      ...Object.fromEntries(KINDS.map((kind) => [`kind.${kind.name}`, describeKind(kind)])),
+      ...Object.fromEntries(KINDS.map((kind) => [keyOf(kind), describeKind(kind)])),
     },
   };
 }

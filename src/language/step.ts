@@ -10,6 +10,7 @@ import { didYouMean } from "../values/text.ts";
 import { checkCredentials } from "./credentials.ts";
 import type { Graph, Step, Variable } from "./definition.ts";
 import { checkExpressionsIn, Fields, renderedShapeOf } from "./fields.ts";
+import { findForm, titleOf } from "./forms.ts";
 import type { Report } from "./report.ts";
 import { type RetryPolicy, retry } from "./retry.ts";
 
@@ -74,7 +75,7 @@ function findKind(written: JsonObject, report: Report): Kind | undefined {
   if (typeof name !== "string")
     return void report.error(name === undefined ? [] : ["kind"], 'a step requires field "kind", as a string');
   const kind = kindsByName.get(name);
-  if (kind) return kind;
+  if (kind) return kind.form ? findForm(written, report) : kind;
   const unbuilt = [...UNBUILT_STARTS, ...UNBUILT_STEPS];
   if (Object.hasOwn(MID_GRAPH, name) && "depends_on" in written) {
     report.error(
@@ -93,7 +94,7 @@ function checkKeys(kind: Kind, written: JsonObject, report: Report): void {
   for (const [key, value] of Object.entries(written)) {
     if (Object.hasOwn(shape, key)) continue;
     if (kind.group !== "start" || !Object.hasOwn(onEveryStep, key))
-      report.add([unknownField([key], `kind "${kind.name}"`, allowed)]);
+      report.add([unknownField([key], titleOf(kind), allowed)]);
     else if (key === "when" && isObject(value)) report.error([key], "a start node cannot carry a decision guard", true);
     else if (key !== "depends_on" || !Array.isArray(value) || value.length)
       report.error([key], `a start node cannot have ${key}`, true);
@@ -108,7 +109,7 @@ function parseLiterals(kind: Kind, written: JsonObject, report: Report): Record<
       report.error([key], "a decision guard is not supported by this version of Stepwell");
       continue;
     }
-    const { value, findings } = check(schema, written[key], `kind "${kind.name}"`, [key], written);
+    const { value, findings } = check(schema, written[key], titleOf(kind), [key], written);
     report.add(findings);
     literals[key] = value;
   }

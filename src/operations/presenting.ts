@@ -26,9 +26,9 @@ export const presentStep = async (deployment: Deployment, run: Holder, step: Ste
 });
 
 export function presentSummary(run: RunSummary): RunSummaryRecord {
-  const { id, workflow, hash, status, error, cause, key, principal } = run;
+  const { id, workflow, hash, status, error, cause, key, principal, parent, ancestors } = run;
   const times = { created_at: timeOf(run.createdAt), finished_at: timeOf(run.finishedAt) };
-  return { id, workflow, hash, status, error, cause, key, principal, parent: null, ...times, tokens: 0 };
+  return { id, workflow, hash, status, error, cause, key, principal, parent, ancestors, ...times, tokens: 0 };
 }
 
 export async function presentRun(deployment: Deployment, run: RunView): Promise<RunRecord> {

@@ -34,6 +34,7 @@ export const runSummaryRecord = z
     key: z.string().nullable(),
     principal: z.string().nullable(),
     parent: z.string().nullable(),
+    ancestors: z.array(z.string()).describe("The runs above a child run, from the first down to its parent"),
     created_at: time,
     finished_at: time.nullable(),
     tokens: z.int(),

@@ -37,6 +37,8 @@ export interface StartRequest {
   key: string | null;
   principal: string | null;
   settings: RunSettings;
+  /** For a child run: the runs above it, from the first down to its parent. */
+  ancestors?: string[];
   /** Blank letters, by any name, that the run fills with its `Ending` and sends. */
   subscribers?: Record<string, Letter>;
 }
@@ -73,6 +75,9 @@ export interface RunSummary {
   status: RunStatus;
   key: string | null;
   principal: string | null;
+  parent: string | null;
+  /** From the first run down to the parent. */
+  ancestors: string[];
   finishedAt: number | null;
   error: string | null;
   /** What ended a failed run, if it was not a step. */

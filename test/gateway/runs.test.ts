@@ -44,6 +44,7 @@ describe("starting", () => {
       key: null,
       principal: "alice",
       parent: null,
+      ancestors: [],
       created_at: TIME,
       finished_at: TIME,
       tokens: 0,

@@ -1,0 +1,12 @@
+import { z } from "zod";
+import { positiveDuration } from "../../../values/duration.ts";
+import { done } from "../../kind.ts";
+import { defineForm } from "../form.ts";
+
+export const onDeadline = defineForm("deadline", {
+  summary: "Waits for its timeout, which is no failure",
+  fields: { timeout: positiveDuration },
+  literals: { on_timeout: z.never({ error: "is never taken: this wait ends done, so use depends_on" }).optional() },
+  begin: ({ timeout }) => ({ type: "wait", memo: timeout }),
+  onTimeout: (waitedMs: number) => done({ waited_ms: waitedMs }),
+});

@@ -1,0 +1,21 @@
+/** Chooses the form of a `wait`. What it listens on decides what the loader checks, so it cannot come from data. */
+import type { Kind } from "../kinds/kind.ts";
+import { WAIT_FORM_NAMES, WAIT_FORMS } from "../kinds/waits/wait.ts";
+import { asText, type JsonObject } from "../values/json.ts";
+import { didYouMean, shorten } from "../values/text.ts";
+import type { Report } from "./report.ts";
+
+export const titleOf = ({ name, form }: Kind): string => `kind "${name}"${form ? ` with on: ${form}` : ""}`;
+
+export function findForm({ on: written }: JsonObject, report: Report): Kind | undefined {
+  const kind = WAIT_FORMS.find(({ form }) => form === written);
+  if (kind) return kind;
+  const built = WAIT_FORMS.map(({ form }) => form).join(", ");
+  if (written === undefined) return void report.error([], `kind "wait" requires field "on" (one of ${built})`);
+  const on = asText(written);
+  if (/\{\{|\$\{|^\s*CEL:/.test(on))
+    report.error(["on"], "`on` is fixed by the definition, which is checked when it loads, so it cannot be templated");
+  else if (WAIT_FORM_NAMES.includes(on))
+    report.error(["on"], `wait {on: ${on}} is not supported by this version of Stepwell`);
+  else report.error(["on"], `on must be one of ${built}, not "${shorten(on, 60)}"${didYouMean(on, WAIT_FORM_NAMES)}`);
+}
