@@ -3,6 +3,7 @@ import type { Json } from "../values/json.ts";
 import type { CallRequest } from "./calls.ts";
 import type { Application, Applied, Catalog, CatalogChange, CatalogEntry, Moment } from "./catalog.ts";
 import type { Casting, CastResult, Gate } from "./gates.ts";
+import type { LimiterServices } from "./limiters.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
 import type { TriggerServices } from "./triggers.ts";
 import type { WaitServices } from "./waits.ts";
@@ -10,7 +11,7 @@ import type { WaitServices } from "./waits.ts";
 /** Wakes when the run ends, or when its history has more than `pages` pages. */
 export type Interest = { pages: number | null };
 
-export interface Services extends TriggerServices, WaitServices {
+export interface Services extends LimiterServices, TriggerServices, WaitServices {
   /** Keyed by run id. */
   Run: {
     /**
