@@ -18,5 +18,6 @@ export const cel = library<typeof import("@bufbuild/cel")>("@bufbuild/cel");
 export const celExtensions = library<typeof import("@bufbuild/cel/ext")>("@bufbuild/cel/ext");
 export const protobuf = library<typeof import("@bufbuild/protobuf")>("@bufbuild/protobuf");
 export const protobufTypes = library<typeof import("@bufbuild/protobuf/wkt")>("@bufbuild/protobuf/wkt");
+export const croner = library<typeof import("croner")>("croner");
 export const jsonataParser = library<typeof import("jsonata")>("jsonata");
 export const re2 = library<typeof import("re2js")>("re2js");
