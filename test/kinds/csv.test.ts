@@ -25,6 +25,10 @@ test.each([
   ["Excel's separator line", "sep=;\r\nname;due\r\nAda;4\r\n", [ROW]],
   ["blank rows of every sort", "\nname,due\n\n,\n  \nAda,4\n , \n\n", [ROW]],
   ["a title above the header", "Dues for May,\n,\nname,due\nAda,4\n", [ROW]],
+  ["notes above the header", "# Exported: May 1, 2027\n# Source: bank\nname\nAda", [{ name: "Ada" }]],
+  ["a column named #", "#,# of days\n1,4", [{ "#": 1, "# of days": 4 }]],
+  ["a Markdown fence", "```csv\r\nname,due\r\nAda,4\r\n```\r\n", [ROW]],
+  ["a space after each separator", 'due, name\n4, Ada\n4, "Lee, J"', [ROW, { name: "Lee, J", due: 4 }]],
   ["empty columns at the right", "name,due,,\nAda,4,,\n", [ROW]],
   ["spaces around the header's names", " name , due\nAda,4", [ROW]],
   [

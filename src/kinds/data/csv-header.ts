@@ -10,10 +10,10 @@ export interface Row {
   apart: boolean;
 }
 
-/** With `unsure`, row `index` may be the header, and so may the first. */
-export type Header = { index: number; unsure: boolean };
+/** If there is a `rival`, that earlier row may be the header just as well. */
+export type Header = { index: number; rival?: number };
 
-export const FIRST_ROW: Header = { index: 0, unsure: false };
+export const FIRST_ROW: Header = { index: 0 };
 const MAX_TITLE_ROWS = 10;
 
 export const isBlank = (cell = ""): boolean => !cell.trim();
@@ -41,8 +41,8 @@ function underLoneCells(rows: Row[], index: number): Header {
   const isPadded = rows[0]?.cells.length === width;
   const isTitle = namesValues(header, fitting) || (isPadded && (header.apart || width > 2));
   const mayBeTitle = isPadded ? !header.cells.some(isValue) : fitting.length + 1 >= index;
-  if (isTitle && index <= MAX_TITLE_ROWS && misfits <= fitting.length) return { index, unsure: false };
-  return (isTitle || mayBeTitle) && 2 * misfits <= fitting.length ? { index, unsure: true } : FIRST_ROW;
+  if (isTitle && index <= MAX_TITLE_ROWS && misfits <= fitting.length) return { index };
+  return (isTitle || mayBeTitle) && 2 * misfits <= fitting.length ? { index, rival: 0 } : FIRST_ROW;
 }
 
 /** Words in a single column; in several, a gap among the names or a space after the separator. */
@@ -57,11 +57,23 @@ function underWideTitle([first, second, ...below]: Row[]): Header {
     isProse(first) && !isProse(second),
     namesValues(second, below),
   ];
-  return signs.filter(Boolean).length > 1 ? { index: 1, unsure: true } : FIRST_ROW;
+  return signs.filter(Boolean).length > 1 ? { index: 1, rival: 0 } : FIRST_ROW;
 }
 
-export function findHeader(rows: Row[]): Header {
+function underTitle(rows: Row[]): Header {
   const index = rows.findIndex(({ cells }) => cells.filter((cell) => !isBlank(cell)).length > 1);
   // A header may leave its first column unnamed, but a title starts at the left.
   return index > 0 && !isBlank(rows[0]?.cells[0]) ? underLoneCells(rows, index) : underWideTitle(rows);
+}
+
+/** As exports write them: `# Exported: 2027-01-31`. A column may well be named `#` or `# of items`. */
+const isNote = ({ cells: [first = ""] }: Row): boolean => /^#[^:]+: /.test(first);
+
+export function findHeader(rows: Row[]): Header {
+  const notes = Math.max(
+    0,
+    rows.findIndex((row) => !isNote(row)),
+  );
+  const { index, rival } = underTitle(rows.slice(notes));
+  return { index: notes + index, rival: rival === undefined ? undefined : notes + rival };
 }

@@ -11,7 +11,9 @@ const NO_SEPARATOR = "\0";
 const ROWS_SAMPLED = 50;
 const TITLE_HINT = "; if that line is a title, set header_line";
 
-function readRows(text: string, delimiter: string, fromLine = 1, count?: number): Row[] {
+type Reading = { fromLine?: number; count?: number; ltrim?: boolean };
+
+function readRows(text: string, delimiter: string, { fromLine = 1, count, ltrim }: Reading): Row[] {
   const rows: Row[] = [];
   let line = fromLine;
   let apart = false;
@@ -19,6 +21,7 @@ function readRows(text: string, delimiter: string, fromLine = 1, count?: number)
     delimiter,
     from_line: fromLine,
     to: count,
+    ltrim,
     record_delimiter: ["\r\n", "\n", "\r"],
     relax_column_count: true,
     relax_quotes: true,
@@ -34,15 +37,14 @@ function readRows(text: string, delimiter: string, fromLine = 1, count?: number)
   return rows;
 }
 
-const headerOf = (rows: Row[], headerLine: number | undefined): Header =>
-  headerLine ? FIRST_ROW : findHeader(rows.slice(0, ROWS_SAMPLED));
+const headerOf = (rows: Row[], headerLine: number | undefined): Header => (headerLine ? FIRST_ROW : findHeader(rows));
 
 /** The separator that gives the header several columns and most rows the same number, with the least taken as a title. */
 function findSeparator(text: string, headerLine: number | undefined): string {
   const scored = SEPARATORS.map((separator) => {
     let rows: Row[];
     try {
-      rows = readRows(text, separator, headerLine, ROWS_SAMPLED);
+      rows = readRows(text, separator, { fromLine: headerLine, count: ROWS_SAMPLED });
     } catch {
       // A broken quote must be reported, not hidden by reading the file as one column.
       return { separator, agreement: text.includes(separator) ? Number.MIN_VALUE : 0, index: 0, width: 0 };
@@ -89,19 +91,34 @@ function ambiguity(first: Row, other: Row, separator: string): Error {
   );
 }
 
+/** A model puts its table in a Markdown fence. The lines stay, blank, to keep the line numbers. */
+function withoutFence(text: string): string {
+  const body = text.trimEnd();
+  return body.startsWith("```") && body.endsWith("\n```") ? body.slice(body.search(/[\r\n]/), -3) : text;
+}
+
+/** Someone who types a space after each of the header's separators does not mean it as part of a cell. */
+const isSpaced = (header: Row | undefined): boolean =>
+  header !== undefined && header.cells.length > 1 && header.cells.slice(1).every((cell) => /^ +\S/.test(cell));
+
 /** With `headerLine`, the lines above it are dropped and nothing is guessed about a title. */
-export function parseCsv(text: string, headerLine?: number): JsonObject[] {
+export function parseCsv(written: string, headerLine?: number): JsonObject[] {
+  const text = withoutFence(written);
   // Excel names the separator on a line of its own. A blank line takes its place, to keep the line numbers.
   const declared = /^sep=(.)(?=[\r\n])/i.exec(text);
   const table = text.slice(declared?.[0].length ?? 0);
   const separator = declared?.[1] ?? findSeparator(table, headerLine);
-  const all = readRows(table, separator, headerLine);
-  const { index, unsure } = headerOf(all, headerLine);
+  const sample = readRows(table, separator, { fromLine: headerLine, count: ROWS_SAMPLED });
+  const { index, rival } = headerOf(sample, headerLine);
+  const all = readRows(table, separator, {
+    fromLine: headerLine,
+    ltrim: separator !== "\t" && isSpaced(sample[index]),
+  });
   const [header, ...rows] = all.slice(index);
   if (!header && headerLine && table.trim())
     throw new Error(`header_line is ${headerLine}, but the text ends before it`);
   if (!header) return [];
-  if (unsure) throw ambiguity(all[0] as Row, header, separator);
+  if (rival !== undefined) throw ambiguity(sample[rival] as Row, header, separator);
   const width = header.cells.length;
   const columns = columnsOf(header, rows);
   return rows.map(({ cells, line }, index) => {
