@@ -6,9 +6,8 @@ import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import { artifactOf } from "../client/artifacts.ts";
 import type { RunEventRecord } from "../client/events.ts";
-import type { Configuration } from "../config/load.ts";
 import type { DataFolder } from "../embedded/data-folder.ts";
-import type { Definition } from "../language/definition.ts";
+import type { EmbeddedRestate } from "../embedded/server.ts";
 import { answerGate, getGate } from "../operations/gates.ts";
 import { watchRun } from "../operations/history.ts";
 import type { RunRecord } from "../operations/records.ts";
@@ -16,11 +15,11 @@ import { isOutage, Refusal } from "../operations/refusal.ts";
 import { cancelRun, getArtifact, getRun } from "../operations/runs.ts";
 import { startRun } from "../operations/starting.ts";
 import { hasEnded } from "../protocol/runs.ts";
-import { fingerprint, type Json } from "../values/json.ts";
+import { fingerprint } from "../values/json.ts";
 import { sha256 } from "../values/text.ts";
 import { exitCodeAfter } from "./exit.ts";
 import { conclude, type Followed, follow } from "./following.ts";
-import { createLog } from "./log.ts";
+import type { RunOrder } from "./run-order.ts";
 import { OPERATOR, Stack } from "./stack.ts";
 import { canAsk } from "./terminal/asking.ts";
 import { suggesting } from "./terminal/commands.ts";
@@ -28,14 +27,6 @@ import { Progress } from "./terminal/progress.ts";
 
 const RETRY_MS = 200;
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-
-export interface RunOrder {
-  definition: Definition;
-  start: string;
-  inputs: Json | undefined;
-  dataDir: string | undefined;
-  fresh: boolean;
-}
 
 const nextSignal = (): Promise<NodeJS.Signals> =>
   Promise.race(STOP_SIGNALS.map((signal) => once(process, signal).then(() => signal)));
@@ -160,11 +151,10 @@ class RunHere {
   }
 }
 
-export async function runHere(configuration: Configuration, order: RunOrder): Promise<number> {
-  const { dataDir } = order;
-  const log = createLog("error");
+export async function runHere(order: RunOrder, log: Logger, embedded?: EmbeddedRestate): Promise<number> {
+  const { configuration, dataDir } = order;
   const signalled = nextSignal();
-  const stack = await Stack.prepare(configuration, { dataDir, role: "all", log, withOperator: true });
+  const stack = await Stack.prepare(configuration, { dataDir, embedded, role: "all", log, withOperator: true });
   const here = new RunHere(stack, order, log);
   try {
     // The stack has begun to start by the time that `failure` is read.

@@ -1,87 +1,20 @@
 /** One run on an embedded Restate. */
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { readSource } from "../config/files.ts";
-import {
-  type Configuration,
-  emptyConfiguration,
-  isWorkflow,
-  loadConfiguration,
-  loadWorkflowFile,
-  policyOf,
-} from "../config/load.ts";
-import { SERVED_FILE } from "../embedded/data-folder.ts";
-import type { Definition } from "../language/definition.ts";
-import { prepareStart } from "../language/starts.ts";
-import { Secrets } from "../outbound/secrets.ts";
-import type { Json } from "../values/json.ts";
-import { didYouMean } from "../values/text.ts";
-import { accept } from "./configuring.ts";
-import { asUsageError, UsageError } from "./exit.ts";
-import { type InputOptions, inputsOf } from "./given.ts";
-
-export interface RunOptions extends InputOptions {
-  workflow?: string;
-  dataDir?: string;
-  fresh?: boolean;
-}
-
-function load(file: string): Configuration {
-  const source = readSource(file);
-  const policy = policyOf(emptyConfiguration().config);
-  return accept(isWorkflow(source) ? loadWorkflowFile(source, policy) : loadConfiguration(source));
-}
-
-function choose({ workflows }: Configuration, file: string, name: string | undefined): Definition {
-  const definitions = workflows.map(({ definition }) => definition);
-  const names = definitions.map((definition) => definition.name);
-  const [chosen, another] = definitions.filter((definition) => (name ?? definition.name) === definition.name);
-  if (chosen && !another) return chosen;
-  if (!names.length) throw new UsageError(`${file} holds no workflow`);
-  if (name === undefined)
-    throw new UsageError(`${file} holds several workflows; choose one with --workflow: ${names.join(", ")}`);
-  throw new UsageError(`${file} has no workflow "${name}"${didYouMean(name, names) || `; it has ${names.join(", ")}`}`);
-}
-
-/** The id of the start to fire. Bad inputs are refused here, before any server starts. */
-async function checkStart(definition: Definition, given: Json | undefined, instance: string): Promise<string> {
-  const [start] = ["manual", "once"].flatMap((name) => definition.starts.filter(({ kind }) => kind.name === name));
-  if (!start) throw new UsageError(`workflow "${definition.name}" has no manual or once start to fire`);
-  const now = Date.now();
-  const payload: Json =
-    start.kind.name === "once" ? { fired_at: new Date(now).toISOString() } : { requested_by: "operator" };
-  await prepareStart(definition, { start, payload, given, instance, now }).catch(asUsageError);
-  return start.id;
-}
-
-/** With its own Restate and no trigger armed. A principal whose token is not at hand cannot answer gates, and is left out. */
-function forOneRun({ config, workflows, directory }: Configuration): Configuration {
-  const { restate, revision } = emptyConfiguration().config;
-  const principals = config.principals.filter(({ token }) => {
-    try {
-      return new Secrets(directory).reveal(token);
-    } catch {
-      return false;
-    }
-  });
-  return {
-    config: { ...config, restate, revision, principals },
-    workflows: workflows.map(({ definition, file }) => ({ definition: { ...definition, armed: false }, file })),
-    directory,
-  };
-}
+import { DataFolder } from "../embedded/data-folder.ts";
+import { EmbeddedRestate } from "../embedded/server.ts";
+import { createLog } from "./log.ts";
+import type { RunOptions } from "./run-order.ts";
 
 export async function run(file: string, options: RunOptions): Promise<number> {
-  const { dataDir, fresh = false } = options;
-  const configuration = load(file);
-  const definition = choose(configuration, file, options.workflow);
-  const inputs = await inputsOf(options);
-  const start = await checkStart(definition, inputs, configuration.config.agent.name);
-  // The server's workflows would be replaced, and its runs would go on under the wrong configuration.
-  if (dataDir !== undefined && existsSync(join(dataDir, SERVED_FILE)))
-    throw new UsageError(
-      `the data folder ${dataDir} belongs to stepwell serve; use "stepwell start", or another folder`,
-    );
+  const log = createLog("error");
+  // On a temporary folder nothing can be harmed, so the server starts while the rest of the program loads.
+  const embedded = options.dataDir === undefined ? new EmbeddedRestate(await DataFolder.open(), log) : undefined;
+  embedded?.keepRunning().catch(() => {});
+  const { orderOf } = await import("./run-order.ts");
+  const order = await orderOf(file, options).catch(async (error) => {
+    await embedded?.stop(true);
+    embedded?.folder.close();
+    throw error;
+  });
   const { runHere } = await import("./run-here.ts");
-  return runHere(forOneRun(configuration), { definition, start, inputs, dataDir, fresh });
+  return runHere(order, log, embedded);
 }

@@ -28,6 +28,8 @@ export type Role = "all" | "gateway" | "services";
 export interface StackOptions {
   /** Left out, an embedded Restate gets a temporary folder. */
   dataDir?: string;
+  /** One that is starting already. The stack stops it. */
+  embedded?: EmbeddedRestate;
   role: Role;
   log: Logger;
   /** Makes the operator's token even beside the configuration's principals. */
@@ -60,7 +62,7 @@ export class Stack {
     readonly folder: DataFolder | undefined,
   ) {
     const { url = "", admin_url = "", token, prefix } = configuration.config.restate;
-    this.#embedded = folder && new EmbeddedRestate(folder, options.log);
+    this.#embedded = options.embedded ?? (folder && new EmbeddedRestate(folder, options.log));
     const { ingress, admin } = this.#embedded ?? { ingress: url, admin: admin_url };
     const bearer = token && new Secrets(configuration.directory).reveal(token);
     this.deployment = new Deployment(new RestateClient({ ingress, admin, token: bearer, prefix }));
@@ -72,10 +74,12 @@ export class Stack {
     const isEmbedded = !configuration.config.restate.url;
     if (isEmbedded && options.role !== "all")
       throw new UsageError(`--role ${options.role} needs restate.url in the configuration`);
-    const folder = isEmbedded ? await DataFolder.open(options.dataDir).catch(asUsageError) : undefined;
+    const folder =
+      options.embedded?.folder ?? (isEmbedded ? await DataFolder.open(options.dataDir).catch(asUsageError) : undefined);
     try {
       return new Stack(configuration, options, folder);
     } catch (error) {
+      await options.embedded?.stop(true);
       folder?.close();
       return asUsageError(error);
     }

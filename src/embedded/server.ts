@@ -47,10 +47,11 @@ export class EmbeddedRestate {
   readonly identityKey: string;
   readonly #stopping = new AbortController();
   #child?: ChildProcess;
+  #running?: Promise<void>;
   #lastWords = "";
 
   constructor(
-    private readonly folder: DataFolder,
+    readonly folder: DataFolder,
     private readonly log: Logger,
   ) {
     this.ingress = this.#socket("ingress");
@@ -59,8 +60,13 @@ export class EmbeddedRestate {
     this.identityKey = `publickeyv1_${bs58.encode(Buffer.from(x, "base64url"))}`;
   }
 
-  /** Starts the server again whenever it dies. Returns after `stop`, and throws if the server cannot run. */
-  async keepRunning(): Promise<void> {
+  /** Starts the server once, and again whenever it dies. Returns after `stop`, and throws if the server cannot run. */
+  keepRunning(): Promise<void> {
+    this.#running ??= this.#supervise();
+    return this.#running;
+  }
+
+  async #supervise(): Promise<void> {
     const { signal } = this.#stopping;
     for (let shortLives = 0; !signal.aborted; ) {
       const startedAt = Date.now();

@@ -87,7 +87,7 @@ describe("start", () => {
 
   test("a fan-out's failures do not flood the progress", async () => {
     const { stderr } = await cli("start", "floods", "--wait");
-    expect(stderr.match(/^each\[\d+\].stop failed/gm)).toHaveLength(20);
+    expect(stderr.match(/^each\[\d+\].stop: failed/gm)).toHaveLength(20);
     expect(stderr).toContain("10 more failures");
   });
 });
@@ -168,7 +168,7 @@ describe("runs", () => {
   test("Ctrl-C leaves a followed run alone, and cancel ends it", async () => {
     const { id } = await server.begin("naps");
     const [left, stayed] = [0, 1].map(() => launch(["show", id, "--follow"], as("ops")));
-    await left.prints(/nap waiting/);
+    await left.prints(/nap: waiting/);
     expect(await left.kill("SIGINT")).toMatchObject({ code: 130, stderr: expect.stringContaining("The run goes on") });
     expect(await json("cancel", id, "--reason", "enough")).toMatchObject({ status: "cancelled", error: "enough" });
     expect(await stayed.ended).toMatchObject({ code: 1, stderr: expect.stringMatching(/Run cancelled.*: enough/) });

@@ -37,7 +37,7 @@ test("a large output goes whole to stdout, progress to stderr, and nothing is le
   const args = ["run", "flow.json", "--input-file", "in.json", "--env", ".env"];
   const { code, stdout, stderr } = await stepwell(args, { ...at, env: { ...at.env, SET: "two" } });
   expect(stderr).toMatch(
-    /^Started run \w+ of flow.\nstart done .*\ncall running .*\ncall done .*\ndone done .*\nRun completed/,
+    /^Started run \w+ of flow.\nstart: done .*\ncall: running .*\ncall: done .*\ndone: done .*\nRun completed/,
   );
   expect([code, JSON.parse(stdout)]).toEqual([0, { id: "1234567890123456789", text: "x".repeat(300_000) }]);
   expect(remote.callsTo("/secret")).toMatchObject([{ headers: { authorization: "one two" } }]);
@@ -82,6 +82,13 @@ test.each([
   const { code, stdout, stderr } = await stepwell(["run", ...args, "--data-dir", "data"], { cwd: refusing });
   expect(stderr).toContain(cause);
   expect([code, stdout, readdirSync(refusing).includes("data")]).toEqual([2, "", false]);
+});
+
+test("a refusal stops the server that had begun to start", async () => {
+  const at = project({ steps: {} });
+  expect((await stepwell(["run", "flow.json"], at)).code).toBe(2);
+  expect(readdirSync(at.env.TMPDIR)).toEqual([]);
+  await leavesNothing(at);
 });
 
 test("with --data-dir, the same command carries a run on after SIGKILL and Ctrl-C, and repeats no finished call", async () => {
@@ -134,7 +141,7 @@ test("a run goes on when its Restate dies, and SIGKILL leaves no process and no 
   process.kill((await restateOf(running)).pid, "SIGKILL");
   release();
   await running.prints(/Go on\?/);
-  expect(running.stderr.match(/^start done/gm)).toHaveLength(1);
+  expect(running.stderr.match(/^start: done/gm)).toHaveLength(1);
   await running.kill("SIGKILL");
   await leavesNothing(at);
 }, 120_000);

@@ -92,16 +92,23 @@ export class Progress {
   #sayStep({ step, kind, status, error, attempt, started_at, finished_at }: StepEventRecord, inner = 0): void {
     const { style } = this;
     const isRetrying = error !== null && !isSettled(status);
-    const { tone, mark } = isRetrying ? { tone: "yellow" as const, mark: "↻" } : LOOKS[status];
+    const isTolerated = error !== null && status === "done";
+    const { tone, mark } = isRetrying || isTolerated ? { tone: "yellow" as const, mark: "!" } : LOOKS[status];
     const notes = [
       kind,
       finished_at && finished_at !== started_at && timeTaken(started_at, finished_at),
       inner > 0 && `${counted(inner, "step")} inside`,
       (attempt > 1 || isRetrying) && `attempt ${attempt}`,
     ];
-    const word = isRetrying ? "will retry" : status === "suspended" ? "waiting" : status;
-    const head = this.#isLive ? `${style(tone, mark)} ${printable(step)}` : printable(step);
-    const state = this.#isLive && status === "done" ? "" : ` ${style(tone, word)}`;
+    const word = isRetrying
+      ? "will retry"
+      : isTolerated
+        ? "failed, and the run goes on"
+        : status === "suspended"
+          ? "waiting"
+          : status;
+    const head = this.#isLive ? `${style(tone, mark)} ${printable(step)}` : `${printable(step)}:`;
+    const state = this.#isLive && word === "done" ? "" : ` ${style(tone, word)}`;
     const about = style("dim", `(${printable(notes.filter(Boolean).join(", "))})`);
     this.say(`${head}${state} ${about}${error === null ? "" : `: ${printable(shorten(error, 500))}`}`);
   }
