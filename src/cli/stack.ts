@@ -108,7 +108,13 @@ export class Stack {
     await Promise.all(workflows.map(({ definition }) => deployment.store.putDefinition(definition)));
     this.configuration = configuration;
     const entries = workflows.map(({ definition: { name, hash, armed }, file }) => ({ name, hash, armed, file }));
-    const application = { revision: config.revision, settings: runSettingsOf(config), entries, restarted };
+    const application = {
+      revision: config.revision,
+      settings: runSettingsOf(config),
+      entries,
+      streams: config.streams,
+      restarted,
+    };
     const applied = await deployment.restate.call("Catalog", CATALOG_KEY, "apply", application);
     deployment.configure(access);
     deployment.forgetCatalog();

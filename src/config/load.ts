@@ -29,7 +29,11 @@ export const emptyConfiguration = (): Configuration => ({
   directory: resolve(),
 });
 
-export const policyOf = ({ vars, limits }: Config): Policy => ({ vars, fanOut: limits.workflow.fan_out });
+export const policyOf = ({ vars, limits, streams }: Config): Policy => ({
+  vars,
+  streams: Object.keys(streams),
+  fanOut: limits.workflow.fan_out,
+});
 
 export const runtimePolicyOf = (config: Config): Policy => ({
   ...policyOf(config),
@@ -93,8 +97,12 @@ export function loadConfiguration(source: Source): Loaded {
 
   // Under a key that is wrong, the workflows are not held to that key's default.
   const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
-  const { vars, fanOut } = policyOf(config);
-  const loader = new WorkflowLoader({ ...(isSound("vars") && { vars }), ...(isSound("limits") && { fanOut }) });
+  const { vars, fanOut, streams } = policyOf(config);
+  const loader = new WorkflowLoader({
+    ...(isSound("vars") && { vars }),
+    ...(isSound("limits") && { fanOut }),
+    ...(isSound("streams") && { streams }),
+  });
   const isList = Array.isArray(given.workflows);
   for (const [index, entry] of [given.workflows].flat().entries())
     if (isObject(entry)) loader.addEntry(source, entry, isList ? ["workflows", index] : ["workflows"]);

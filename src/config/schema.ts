@@ -1,7 +1,9 @@
 /** The configuration file. Every key is optional. */
+
 import { z } from "zod";
 import { parseParts } from "../expressions/placeholders.ts";
 import { role } from "../protocol/principals.ts";
+import type { Retention } from "../protocol/streams.ts";
 import { positiveDuration } from "../values/duration.ts";
 import { MAX_VALUE_BYTES } from "../values/limits.ts";
 import type { SecretParts } from "../values/secret-text.ts";
@@ -43,6 +45,20 @@ const principal = z.strictObject({
   grants: oneOrMany(z.string()).default([]),
 });
 
+const streamRetention = z.strictObject({
+  max_events: z.int().min(1).default(10_000),
+  max_age: positiveDuration.prefault("7d"),
+});
+
+/** A name with nothing under it declares a stream too. */
+const stream = z
+  .strictObject({ retention: streamRetention.optional() })
+  .nullable()
+  .transform((written): Retention => {
+    const { max_events, max_age } = written?.retention ?? streamRetention.parse({});
+    return { maxEvents: max_events, maxAgeMs: max_age };
+  });
+
 export const configSchema = z.strictObject({
   workflows: oneOrMany(z.record(z.string(), json)).default([]),
   principals: z.array(principal).default([]),
@@ -74,6 +90,7 @@ export const configSchema = z.strictObject({
     })
     .prefault({}),
   retention: z.strictObject({ runs: positiveDuration.prefault("30d") }).prefault({}),
+  streams: z.record(name, stream).default({}),
   vars: z.record(z.string(), json).default({}),
   agent: z
     .strictObject({
@@ -83,7 +100,7 @@ export const configSchema = z.strictObject({
       ...notBuilt("instruction"),
     })
     .prefault({}),
-  ...notBuilt("streams", "webhooks", "email", "connectors", "store"),
+  ...notBuilt("webhooks", "email", "connectors", "store"),
   ...notBuilt("mcp", "a2a", "intelligence", "knowledge", "search", "subagents", "skills"),
 });
 

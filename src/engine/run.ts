@@ -195,6 +195,9 @@ export class Run {
     const machine = this.#machine;
     if (result.type === "reply")
       return ask(machine, place, () => place.step.kind.onReply?.(result.value, place.state.flight?.memo));
+    const { onNoReply } = place.step.kind;
+    const why = result.type === "error" ? result.error : "a crash interrupted the call";
+    if (onNoReply) return ask(machine, place, () => onNoReply(why, place.state.flight?.memo));
     if (result.type === "error") return act(machine, place, { ...result, type: "fail" });
     if (place.step.onReplay === "skip") return settle(machine, place, "skipped");
     return act(machine, place, {

@@ -1,6 +1,8 @@
 /** Which workflows exist, and which are armed. No run calls it: each process caches what it says. */
+
 import { type Applied, type Catalog, type CatalogChange, type CatalogEntry, QUIET } from "../protocol/catalog.ts";
 import { type Context, defineObject } from "./keeper.ts";
+import { redeclare } from "./streams/declaring.ts";
 import { rearm } from "./triggers/arming.ts";
 
 const KEY = "catalog";
@@ -26,11 +28,12 @@ export const catalog = defineObject(
   "Catalog",
   {
     async apply(ctx, { restarted, ...applied }): Promise<Applied> {
-      const { revision = 0, entries: before = [], ambient = QUIET } = (await read(ctx)) ?? {};
+      const { revision = 0, entries: before = [], ambient = QUIET, streams } = (await read(ctx)) ?? {};
       if (applied.revision < revision) return { type: "stale", revision };
       const owned = new Set(applied.entries.map(({ name }) => name));
       const runtime = before.filter(({ file }) => file === null);
       const entries = [...applied.entries, ...runtime.filter(({ name }) => !owned.has(name))];
+      await redeclare(ctx, streams, applied.streams);
       await write(ctx, { ...applied, entries, ambient }, before, restarted);
       return { type: "applied", shadowed: runtime.map(({ name }) => name).filter((name) => owned.has(name)) };
     },

@@ -1,7 +1,9 @@
 import { catalog } from "./catalog.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
+import { log } from "./log.ts";
+import { stream } from "./streams/stream.ts";
 import { once } from "./triggers/once.ts";
 import { wait } from "./wait.ts";
 
-export const KEEPERS: readonly Keeper[] = [catalog, limiter, once, wait];
+export const KEEPERS: readonly Keeper[] = [log, stream, catalog, limiter, once, wait];

@@ -109,6 +109,9 @@ export interface Route {
   choice?: boolean;
 }
 
+/** What the configuration allows, as far as it is known where the definition loads. */
+export type Limits = { fanOut?: number; streams?: string[] };
+
 type Shape = Record<string, z.ZodType>;
 type Parsed<Fields extends Shape> = { [Key in keyof Fields]: z.output<Fields[Key]> };
 type Later<Value> = Value | Promise<Value>;
@@ -134,7 +137,7 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   keeper?(literals: Parsed<Literals>, own: string): Pick<Letter, "service" | "key">;
   placementAt?(path: Path): Placement;
   /** Faults that involve several fields, as they are written. */
-  check?(written: JsonObject, limits: { fanOut?: number }): Finding[];
+  check?(written: JsonObject, limits: Limits): Finding[];
   routes?(literals: Parsed<Literals>): Route[];
   /** The names that it adds for its own expressions and for its bodies. */
   localNames?(literals: Partial<Parsed<Literals>>): string[];
@@ -143,6 +146,8 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
 
   begin(fields: Parsed<Fields> & Parsed<Literals>, context: StepContext): Later<Action<NoInfer<Memo>>>;
   onReply?(reply: Json, memo: Memo): Action<Memo>;
+  /** Without it, a call that gets no reply fails the attempt. */
+  onNoReply?(error: string, memo: Memo): Action<Memo>;
   onHeard?(value: Json, memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
   onWake?(memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
   /** Without it, or if it gives nothing, the attempt ends `timeout`. */

@@ -10,6 +10,7 @@ import { parse } from "./data/parse.ts";
 import { assign, template, transform, validate } from "./data/values.ts";
 import type { Kind } from "./kind.ts";
 import { manual, once } from "./starts/by-hand.ts";
+import { emit } from "./streams/emit.ts";
 import { approval, human } from "./waits/gates.ts";
 import { sleep } from "./waits/sleep.ts";
 import { WAIT_FORMS } from "./waits/wait.ts";
@@ -34,7 +35,7 @@ export const KINDS: readonly Kind[] = [
   ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
   ...[approval, human, sleep],
   ...WAIT_FORMS,
-  ...[http],
+  ...[emit, http],
 ];
 
 export const kindsByName: ReadonlyMap<string, Kind> = new Map(
@@ -45,6 +46,6 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 export const UNBUILT_STARTS = "loop schedule webhook signal event stream correlate a2a subscribe".split(" ");
 export const UNBUILT_STEPS = `workflow join pause schedule.wait webhook.wait workflow.wait workflow.signal
   workflow.cancel a2a.wait message memory.get memory.set memory.push memory.shift memory.pop memory.list memory.delete
-  artifact.create artifact.get artifact.delete capability notify emit mcp.tool mcp.resource tool a2a.send a2a.delegate
+  artifact.create artifact.get artifact.delete capability notify mcp.tool mcp.resource tool a2a.send a2a.delegate
   knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize
   decide`.split(/\s+/);

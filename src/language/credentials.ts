@@ -6,10 +6,13 @@ const CREDENTIAL_HEADER = /^(proxy-)?authorization$|^cookie$|api-?key|-token$|se
 
 export function checkCredentials(written: JsonObject, report: Report): void {
   const { runtime } = report.policy;
-  if (runtime && !runtime.privateNetwork && (written.allow_private ?? false) !== false) {
+  // A template that stands for all of `forward` could give it too.
+  const inForward = typeof written.forward === "string" ? ["forward"] : ["forward", "allow_private"];
+  for (const path of runtime && !runtime.privateNetwork ? [["allow_private"], inForward] : []) {
+    if ((valueAt(written, path) ?? false) === false) continue;
     const rule =
       "a definition created at runtime may set allow_private only if agent.document_capabilities lists private_network";
-    report.error(["allow_private"], rule);
+    report.error(path, rule);
   }
   const headers = isObject(written.headers) ? Object.keys(written.headers) : [];
   const paths: Path[] = headers.filter((name) => CREDENTIAL_HEADER.test(name)).map((name) => ["headers", name]);

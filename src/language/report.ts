@@ -9,6 +9,7 @@ export interface Problem extends Finding {
 export interface Policy {
   vars?: Record<string, unknown>;
   fanOut?: number;
+  streams?: string[];
   /** Set for a definition that came through the API, not from the configuration. */
   runtime?: { secrets: string[]; privateNetwork: boolean };
 }

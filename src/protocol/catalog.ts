@@ -1,5 +1,7 @@
 /** The one active set of workflows. The documents themselves are stored by hash, and never change. */
+
 import type { RunSettings } from "./runs.ts";
+import type { Retention } from "./streams.ts";
 
 export const CATALOG_KEY = "main";
 
@@ -26,6 +28,7 @@ export interface Catalog {
   revision: number;
   settings: RunSettings;
   entries: CatalogEntry[];
+  streams?: Record<string, Retention>;
   ambient: Ambient;
 }
 

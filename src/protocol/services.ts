@@ -1,17 +1,19 @@
 /** Every Restate handler, with what it takes and gives. Callers and handlers are both checked against this. */
+
 import type { Json } from "../values/json.ts";
 import type { CallRequest } from "./calls.ts";
 import type { Application, Applied, Catalog, CatalogChange, CatalogEntry, Moment } from "./catalog.ts";
 import type { Casting, CastResult, Gate } from "./gates.ts";
 import type { LimiterServices } from "./limiters.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
+import type { StreamServices } from "./streams.ts";
 import type { TriggerServices } from "./triggers.ts";
 import type { WaitServices } from "./waits.ts";
 
 /** Wakes when the run ends, or when its history has more than `pages` pages. */
 export type Interest = { pages: number | null };
 
-export interface Services extends LimiterServices, TriggerServices, WaitServices {
+export interface Services extends StreamServices, LimiterServices, TriggerServices, WaitServices {
   /** Keyed by run id. */
   Run: {
     /**

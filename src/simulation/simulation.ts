@@ -1,8 +1,10 @@
 /** A deployment on a virtual clock, with no server: calls are answered by a function, and waiting takes no time. */
+
 import { summaryOf, viewOf } from "../engine/view.ts";
 import type { Definition } from "../language/definition.ts";
 import { payloadByHand, prepareStart } from "../language/starts.ts";
 import type { CallRequest, CallResult } from "../protocol/calls.ts";
+import type { Catalog } from "../protocol/catalog.ts";
 import { filled, type Letter } from "../protocol/letters.ts";
 import type { RunEvent, RunSettings, StartRequest } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
@@ -15,6 +17,7 @@ export interface SimulationOptions {
   answer(request: CallRequest, now: number): Answer;
   now?: number;
   settings?: Partial<RunSettings>;
+  streams?: Catalog["streams"];
   /** Asked after each event: save the run, and go on from what was saved? The engine's own saves always happen. */
   restores?(): boolean;
 }
@@ -42,7 +45,7 @@ export class Simulation {
 
   /** Makes these the configuration's workflows, and arms them unless told not to. */
   configure(definitions: Definition[], arms = true): Promise<void> {
-    return this.world.configure(definitions, this.settings, arms);
+    return this.world.configure(definitions, this.settings, arms, this.options.streams);
   }
 
   /** Starts a run by hand. Throws `BadInputsError` where a server would make no run. */

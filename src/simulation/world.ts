@@ -31,10 +31,17 @@ export class World {
   ) {}
 
   /** Makes these the configuration's workflows, and arms them unless told not to. */
-  async configure(definitions: Definition[], settings: RunSettings, arms = true): Promise<void> {
+  async configure(
+    definitions: Definition[],
+    settings: RunSettings,
+    arms = true,
+    streams?: Catalog["streams"],
+  ): Promise<void> {
     for (const definition of definitions) this.definitions.set(definition.hash, definition);
     const entries = definitions.map(({ name, hash, armed }) => ({ name, hash, armed: arms && armed, file: name }));
-    await this.call(letter("Catalog", CATALOG_KEY, "apply", { revision: 0, settings, entries, restarted: false }));
+    await this.call(
+      letter("Catalog", CATALOG_KEY, "apply", { revision: 0, settings, entries, streams, restarted: false }),
+    );
   }
 
   catalog = (): Promise<Catalog> => this.#handle(letter("Catalog", CATALOG_KEY, "read", null)) as Promise<Catalog>;

@@ -10,6 +10,10 @@ export const MAX_VALUE_BYTES = 16 * MIB;
 export const MAX_GATHERED_BYTES = 64 * MIB;
 /** A gate's question and details together, and one answer to it. */
 export const MAX_GATE_BYTES = MIB;
+/** The data of one event on a stream. */
+export const MAX_EVENT_BYTES = MIB;
+/** A batch of events closes once it has this much. */
+export const MAX_BATCH_BYTES = 4 * MIB;
 /** A run's state without its pages. */
 export const MAX_STATE_BYTES = 16 * MIB;
 export const MAX_JSON_DEPTH = 128;

@@ -1,7 +1,9 @@
 /** Everything under /v1. No route here is reached without a principal. */
+
 import type { Routes } from "../routing.ts";
 import { approvalRoutes } from "./approvals.ts";
 import { runRoutes } from "./runs.ts";
+import { streamRoutes } from "./streams.ts";
 import { workflowRoutes } from "./workflows.ts";
 
 export const bearerOf = (authorization: string | undefined): string | undefined =>
@@ -12,5 +14,5 @@ export const api: Routes = async (app) => {
     request.principal = app.deployment.authenticate(bearerOf(request.headers.authorization));
     app.deployment.checkOpen();
   });
-  for (const routes of [workflowRoutes, runRoutes, approvalRoutes]) await app.register(routes);
+  for (const routes of [workflowRoutes, runRoutes, approvalRoutes, streamRoutes]) await app.register(routes);
 };

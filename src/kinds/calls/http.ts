@@ -22,7 +22,7 @@ const isOneLine = (part: SecretParts[number]): boolean => typeof part !== "strin
 const headerValue = secretText.refine((parts) => parts.every(isOneLine), ONE_LINE);
 const parameters = z.record(z.string(), json);
 
-const url = z.string().transform((written, context) => {
+export const url = z.string().transform((written, context) => {
   const parsed = URL.parse(written);
   if (parsed?.protocol !== "http:" && parsed?.protocol !== "https:") {
     context.addIssue(`"${shorten(written, 100)}" is not an http or https URL`);

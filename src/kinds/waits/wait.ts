@@ -1,8 +1,10 @@
 /** The forms of the `wait` kind. */
+
 import type { Kind } from "../kind.ts";
 import { onDeadline } from "./forms/deadline.ts";
+import { onEvent } from "./forms/event.ts";
 
-export const WAIT_FORMS: readonly Kind[] = [onDeadline];
+export const WAIT_FORMS: readonly Kind[] = [onEvent, onDeadline];
 
 /** Each form of the language. One that is missing above does not work yet, and is refused by its name. */
 export const WAIT_FORM_NAMES = "signal event webhook run subagent resource condition message deadline".split(" ");
