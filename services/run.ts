@@ -1,5 +1,7 @@
 /** A run is a virtual object. Its exclusive handlers are slices; its shared ones read, and never wait for a slice. */
+
 import * as restate from "@restatedev/restate-sdk";
+import { openCallback } from "../src/engine/callbacks.ts";
 import { openInstancesOf, summaryOf, viewOf } from "../src/engine/view.ts";
 import type { Definition } from "../src/language/definition.ts";
 import type { Moment } from "../src/protocol/catalog.ts";
@@ -137,6 +139,11 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
           (await ctx.get(chunkKey(page, index), restate.serde.binary)) ?? new Uint8Array(),
         { output: restate.serde.binary },
       ),
+
+      callback: shared(async (ctx, { token }) => {
+        const saved = await readSaved(ctx);
+        return saved && openCallback(await host.store.definition(saved.run.hash), saved.run, token, Date.now());
+      }),
 
       gate: shared(async (ctx, { id }) => {
         const open = await ctx.get<Gate>(openGateKey(id));

@@ -6,7 +6,9 @@
  * 3. Past its budget it starts no call, and sends itself a `continue`, which queues behind other events.
  * 4. It leaves nothing behind but state, effects and at most one alarm.
  */
+
 import * as restate from "@restatedev/restate-sdk";
+import { newSecret } from "../src/engine/callbacks.ts";
 import { Run } from "../src/engine/run.ts";
 import type { Command } from "../src/engine/state.ts";
 import { summaryOf } from "../src/engine/view.ts";
@@ -76,7 +78,8 @@ export class Slice {
   }
 
   async start(request: StartRequest, eager: boolean): Promise<Saved> {
-    this.#run = await Run.start(this.definition, request, this.#moment, this.#readPage);
+    const secret = this.definition.callbacks.size ? await this.ctx.run(newSecret) : undefined;
+    this.#run = await Run.start(this.definition, { ...request, secret }, this.#moment, this.#readPage);
     this.#saved = {
       format: FORMAT,
       run: this.#run.state,

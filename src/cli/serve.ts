@@ -38,6 +38,7 @@ export async function openGateway(
   });
   const local = localUrlOf(gateway, host);
   stack.deployment.url = (url ?? local).replace(/\/$/, "");
+  stack.deployment.listeners = { gateway: local };
   stack.folder?.write(URL_FILE, local);
   return gateway;
 }

@@ -1,4 +1,5 @@
 /** Restate, the services and the operations of one process, started in order and stopped in reverse. */
+
 import { randomBytes } from "node:crypto";
 import { isIPv6 } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,6 +7,7 @@ import type { Logger } from "pino";
 import type { Endpoint } from "../../services/endpoint.ts";
 import type { Host } from "../../services/handlers.ts";
 import { type Configuration, runSettingsOf, runtimePolicyOf } from "../config/load.ts";
+import { publicUrlsOf } from "../config/webhooks.ts";
 import { DataFolder, TOKEN_FILE } from "../embedded/data-folder.ts";
 import { EmbeddedRestate } from "../embedded/server.ts";
 import { type Access, Deployment } from "../operations/deployment.ts";
@@ -110,7 +112,7 @@ export class Stack {
     const entries = workflows.map(({ definition: { name, hash, armed }, file }) => ({ name, hash, armed, file }));
     const application = {
       revision: config.revision,
-      settings: runSettingsOf(config),
+      settings: { ...runSettingsOf(config), urls: publicUrlsOf(config, deployment.listeners) },
       entries,
       streams: config.streams,
       restarted,

@@ -1,9 +1,11 @@
 /** One attempt of a step: its guard, its fields, and the action that its kind asks for. */
+
 import { type Action, fail } from "../kinds/kind.ts";
 import { formatDuration } from "../values/duration.ts";
 import { inMib, MAX_CALL_MS, MAX_GATE_BYTES } from "../values/limits.ts";
 import { messageOf } from "../values/text.ts";
 import { contain, openBodies } from "./bodies.ts";
+import { awaitCall } from "./callbacks.ts";
 import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts";
 import type { Machine } from "./machine.ts";
 import { compute } from "./names.ts";
@@ -104,6 +106,8 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
       return refuse(machine, place, action);
     case "wait":
       return wait(machine, place, action);
+    case "callback":
+      return awaitCall(machine, place, action.path);
     case "sleep":
       takeOff(machine, place, "sleep", action.memo);
       return setTimer(run, place, "wake", now + action.forMs);

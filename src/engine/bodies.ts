@@ -1,8 +1,10 @@
 /** The bodies of a container step. Its kind decides which to open and what their results mean. */
+
 import { type Action, type BodyEnd, fail } from "../kinds/kind.ts";
 import type { Json } from "../values/json.ts";
 import { MAX_OPEN_BODIES } from "../values/limits.ts";
 import { act, ask } from "./attempts.ts";
+import { issueTokens } from "./callbacks.ts";
 import { emptyLog } from "./data.ts";
 import { freshSteps, type Machine } from "./machine.ts";
 import { containerOf } from "./names.ts";
@@ -42,11 +44,9 @@ export async function openBodies(
   for (const slot of open) {
     const [key, graph] = [place.bodyKey(slot), place.bodyGraph(slot)];
     flight.open[key] = true;
-    review(
-      machine,
-      machine.addScope(key, { owner: { ticket: place.ticket, slot }, steps: freshSteps(graph) }),
-      graph.steps,
-    );
+    const scope = machine.addScope(key, { owner: { ticket: place.ticket, slot }, steps: freshSteps(graph) });
+    issueTokens(machine, scope, graph.steps);
+    review(machine, scope, graph.steps);
   }
 }
 

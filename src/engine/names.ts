@@ -1,4 +1,5 @@
 /** What the expressions of one step see. Nothing is read until an expression asks for it. */
+
 import { createHash } from "node:crypto";
 import { type Environment, Meter } from "../expressions/expression.ts";
 import { holds } from "../expressions/fields.ts";
@@ -6,6 +7,7 @@ import { lazyObject, overlay } from "../expressions/lazy.ts";
 import type { BodyEnd, Container, StepContext } from "../kinds/kind.ts";
 import type { Json, JsonObject } from "../values/json.ts";
 import { inMib, MAX_GATHERED_BYTES } from "../values/limits.ts";
+import { isGate, urlOf } from "./addresses.ts";
 import { emptyLog } from "./data.ts";
 import type { Machine } from "./machine.ts";
 import type { Place, Scope } from "./place.ts";
@@ -48,20 +50,21 @@ function localsOf(machine: Machine, { owner, state }: Scope): JsonObject {
   return owner.step.kind.localsOf(containerOf(machine, owner), state.owner?.slot ?? null, owner.step.literals);
 }
 
-function stepsSeenFrom({ data }: Machine, scopes: Scope[]): JsonObject {
-  const present = ({ status, output, error, attempt }: StepState): JsonObject =>
+function stepsSeenFrom({ data, state: run }: Machine, scopes: Scope[]): JsonObject {
+  const present = (scope: Scope, step: StepState): JsonObject =>
     fromGetters({
-      status: () => status,
-      output: () => data.read(output),
-      error: () => error ?? null,
-      attempt: () => attempt,
+      status: () => step.status,
+      output: () => data.read(step.output),
+      error: () => step.error ?? null,
+      attempt: () => step.attempt,
+      ...((step.token || isGate(step)) && { url: () => urlOf(run, scope.key, step) }),
     });
   return lazyObject(
     () => scopes.flatMap(({ graph }) => [...graph.byId.keys()]),
     (id) => {
       const scope = scopes.find(({ graph }) => graph.byId.has(id));
       const step = scope?.graph.byId.get(id);
-      return scope && step && present(scope.stateOf(step));
+      return scope && step && present(scope, scope.stateOf(step));
     },
   );
 }

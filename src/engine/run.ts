@@ -3,6 +3,7 @@
  * commands that come of it. The engine has no clock, no random numbers and no I/O but the reading of
  * pages, which never change, so the same state and events always give the same result.
  */
+
 import { fail } from "../kinds/kind.ts";
 import type { Definition, Step } from "../language/definition.ts";
 import type { CallResult } from "../protocol/calls.ts";
@@ -14,6 +15,7 @@ import { formatDuration } from "../values/duration.ts";
 import { MAX_GATHERED_BYTES } from "../values/limits.ts";
 import { act, ask, begin, timedOut } from "./attempts.ts";
 import { steer } from "./bodies.ts";
+import { hold, issueTokens } from "./callbacks.ts";
 import { closeIfIdle, settle } from "./conclusions.ts";
 import { freshSteps, Machine } from "./machine.ts";
 import { gateIdOf, type Place } from "./place.ts";
@@ -61,6 +63,7 @@ export class Run {
       ...{ start, settings, inputs: { value: null }, vars: [], ready: [], timers: [], executions: 0, subscribers },
       scopes: { "": { steps: freshSteps(definition.graph) } },
     };
+    state.secret = request.secret;
     const run = new Run(definition, state, readPage);
     await run.#fire(request, moment);
     return run;
@@ -106,7 +109,9 @@ export class Run {
       case "gate":
         return place && awaited === "gate" ? this.#onGate(place, event.outcome) : undefined;
       case "heard":
-        return place && awaited === "wait" ? hear(machine, place, event.value) : undefined;
+        return place && awaited === "wait"
+          ? hear(machine, place, event.value)
+          : hold(machine, event.ticket, event.value);
       case "expired":
         return place && awaited === "wait" ? expire(machine, place) : undefined;
       case "subscribe":
@@ -187,6 +192,7 @@ export class Run {
         });
       machine.setStatus(top.at(step), fired ? "done" : "skipped");
     }
+    issueTokens(machine, top, definition.graph.steps);
     review(machine, top, definition.graph.steps);
     await closeIfIdle(machine, top);
   }

@@ -1,7 +1,9 @@
 /** Decides which steps of a scope run, and when. The top level and every body go by these same rules. */
+
 import { downstreamOf, type Step } from "../language/definition.ts";
 import { isSettled } from "../protocol/runs.ts";
 import { MAX_SEND_BACKS } from "../values/limits.ts";
+import { issueTokens } from "./callbacks.ts";
 import type { Machine } from "./machine.ts";
 import type { Place, Scope } from "./place.ts";
 import type { StepState } from "./state.ts";
@@ -60,7 +62,7 @@ export function review(machine: Machine, scope: Scope, steps: Iterable<Step>): v
 
 function startAfresh(machine: Machine, scope: Scope, steps: Iterable<Step>): void {
   for (const step of steps) {
-    const { id, kind, pass, attempt, sentBack, flight } = scope.stateOf(step);
+    const { id, kind, pass, attempt, sentBack, flight, token, held } = scope.stateOf(step);
     if (flight) machine.cancelStep(scope.at(step));
     scope.state.steps[step.index] = {
       id,
@@ -69,8 +71,10 @@ function startAfresh(machine: Machine, scope: Scope, steps: Iterable<Step>): voi
       attempt: 0,
       pass: attempt ? pass + 1 : pass,
       sentBack,
+      ...(token && !attempt && { token, held }),
     };
   }
+  issueTokens(machine, scope, steps);
 }
 
 /** Counts one more return along an edge, and says whether it is allowed. */

@@ -21,6 +21,8 @@ export interface RunState extends RunSummary {
   /** Soonest first. */
   timers: Timer[];
   executions: number;
+  /** What its callback tokens are made from. */
+  secret?: string;
   subscribers?: Record<string, Letter>;
 }
 
@@ -43,6 +45,9 @@ export interface StepState extends StepView {
   /** How often each of its edges has sent the run back. */
   sentBack?: [target: string, times: number][];
   flight?: Flight;
+  /** For a callback: the unguessable part of its URL, and the call that came before it began. */
+  token?: string;
+  held?: Stored;
 }
 
 /** What the current attempt waits for. */

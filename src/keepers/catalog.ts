@@ -28,8 +28,10 @@ export const catalog = defineObject(
   "Catalog",
   {
     async apply(ctx, { restarted, ...applied }): Promise<Applied> {
-      const { revision = 0, entries: before = [], ambient = QUIET, streams } = (await read(ctx)) ?? {};
+      const { revision = 0, entries: before = [], ambient = QUIET, streams, settings } = (await read(ctx)) ?? {};
       if (applied.revision < revision) return { type: "stale", revision };
+      // A process without a gateway may not know where the gateways are.
+      applied.settings.urls ??= settings?.urls;
       const owned = new Set(applied.entries.map(({ name }) => name));
       const runtime = before.filter(({ file }) => file === null);
       const entries = [...applied.entries, ...runtime.filter(({ name }) => !owned.has(name))];

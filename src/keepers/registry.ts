@@ -1,3 +1,4 @@
+import { callbackPath } from "./callback-path.ts";
 import { catalog } from "./catalog.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
@@ -6,4 +7,4 @@ import { stream } from "./streams/stream.ts";
 import { once } from "./triggers/once.ts";
 import { wait } from "./wait.ts";
 
-export const KEEPERS: readonly Keeper[] = [log, stream, catalog, limiter, once, wait];
+export const KEEPERS: readonly Keeper[] = [log, stream, callbackPath, catalog, limiter, once, wait];

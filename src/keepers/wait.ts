@@ -8,9 +8,10 @@ const VERDICT = "verdict";
 export const wait = definePromises(
   "Wait",
   {
-    async decide(ctx, { waiter: { run, ticket }, verdict }) {
+    async decide(ctx, { waiter: { run, ticket }, verdict, closes }) {
       if (await ctx.claim<Verdict>(VERDICT, verdict)) return false;
       ctx.send(letter("Run", run, "event", { ...verdict, ticket }));
+      if (closes) ctx.send(letter("Wait", ctx.key, "run", null));
       return true;
     },
     async recall(ctx) {

@@ -2,6 +2,7 @@
  * What a kind is. A kind has no side effects: it returns an action, and the engine carries that out.
  * The engine may ask again with the same arguments, once it has loaded data that an expression needed.
  */
+
 import type { z } from "zod";
 import type { Expression } from "../expressions/expression.ts";
 import type { Placement } from "../expressions/template.ts";
@@ -9,7 +10,9 @@ import type { Call } from "../protocol/calls.ts";
 import type { GateTerms, Vote } from "../protocol/gates.ts";
 import type { Letter, Waiter } from "../protocol/letters.ts";
 import type { EndStatus, RunSettings, RunSummary } from "../protocol/runs.ts";
+import type { WebhookRequest } from "../protocol/webhooks.ts";
 import type { Json, JsonObject, Path } from "../values/json.ts";
+import type { JsonSchema } from "../values/json-schema.ts";
 import type { Finding } from "../values/shapes.ts";
 
 export const WRITE_MODES = ["overwrite", "append", "merge", "union"] as const;
@@ -66,6 +69,7 @@ export type Action<Memo = unknown> =
   | { type: "call"; call: Call; memo: Memo }
   | { type: "sleep"; forMs: number; memo: Memo }
   | { type: "gate"; terms: GateTerms }
+  | { type: "callback"; path?: string }
   | { type: "contain"; memo: Memo; items?: Json[] }
   | { type: "steer"; memo: Memo; open: Slot[]; wakeInMs?: number };
 
@@ -112,6 +116,16 @@ export interface Route {
 /** What the configuration allows, as far as it is known where the definition loads. */
 export type Limits = { fanOut?: number; streams?: string[] };
 
+/** How a step takes a call to its URL. None of it is rendered, since the call may come before the step begins. */
+export interface Callback {
+  /** For the call's body. */
+  schema?: JsonSchema;
+  /** The run variable that gets the URL. */
+  variable?: string;
+  /** What the step hears. */
+  outputOf(request: WebhookRequest): Json;
+}
+
 type Shape = Record<string, z.ZodType>;
 type Parsed<Fields extends Shape> = { [Key in keyof Fields]: z.output<Fields[Key]> };
 type Later<Value> = Value | Promise<Value>;
@@ -135,6 +149,7 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
 
   /** For a start: the keeper to arm. `own` is a key that no other start has. */
   keeper?(literals: Parsed<Literals>, own: string): Pick<Letter, "service" | "key">;
+  callback?(literals: Parsed<Literals>): Callback;
   placementAt?(path: Path): Placement;
   /** Faults that involve several fields, as they are written. */
   check?(written: JsonObject, limits: Limits): Finding[];

@@ -11,6 +11,7 @@ import { assign, template, transform, validate } from "./data/values.ts";
 import type { Kind } from "./kind.ts";
 import { manual, once } from "./starts/by-hand.ts";
 import { emit } from "./streams/emit.ts";
+import { webhookWait } from "./waits/callback.ts";
 import { approval, human } from "./waits/gates.ts";
 import { sleep } from "./waits/sleep.ts";
 import { WAIT_FORMS } from "./waits/wait.ts";
@@ -36,6 +37,7 @@ export const KINDS: readonly Kind[] = [
   ...[approval, human, sleep],
   ...WAIT_FORMS,
   ...[emit, http],
+  ...[webhookWait],
 ];
 
 export const kindsByName: ReadonlyMap<string, Kind> = new Map(
@@ -44,7 +46,7 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "loop schedule webhook signal event stream correlate a2a subscribe".split(" ");
-export const UNBUILT_STEPS = `workflow join pause schedule.wait webhook.wait workflow.wait workflow.signal
+export const UNBUILT_STEPS = `workflow join pause schedule.wait workflow.wait workflow.signal
   workflow.cancel a2a.wait message memory.get memory.set memory.push memory.shift memory.pop memory.list memory.delete
   artifact.create artifact.get artifact.delete capability notify mcp.tool mcp.resource tool a2a.send a2a.delegate
   knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize

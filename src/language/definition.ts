@@ -1,7 +1,7 @@
 /** A workflow once it has loaded: checked, compiled, and the same wherever its hash is. */
 import type { Expression } from "../expressions/expression.ts";
 import type { Template } from "../expressions/template.ts";
-import type { Kind, WriteMode } from "../kinds/kind.ts";
+import type { Callback, Kind, WriteMode } from "../kinds/kind.ts";
 import type { Audience } from "../protocol/principals.ts";
 import type { JsonObject } from "../values/json.ts";
 import type { JsonSchema } from "../values/json-schema.ts";
@@ -17,6 +17,8 @@ export interface Definition {
   armed: boolean;
   graph: Graph;
   starts: Step[];
+  /** By site, from the top level and every body. */
+  callbacks: ReadonlyMap<string, Callback>;
   inputs?: JsonSchema;
   outputs?: JsonSchema;
   variables: ReadonlyMap<string, Variable>;
@@ -54,6 +56,7 @@ export interface Step extends Links {
   onTimeout?: string;
   onReplay: "retry" | "skip" | "fail";
   outputSchema?: JsonSchema;
+  callback?: Callback;
 }
 
 export interface Links {
@@ -72,3 +75,7 @@ export function downstreamOf(step: Step): Set<Step> {
   for (const { followers } of reached) for (const follower of followers) reached.add(follower);
   return reached;
 }
+
+/** Those of its bodies too. */
+export const everyStepOf = ({ steps }: Graph): Step[] =>
+  steps.flatMap((step) => [step, ...[...step.bodies.values()].flatMap(everyStepOf)]);

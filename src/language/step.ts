@@ -182,6 +182,7 @@ export function compileStep(id: string, index: number, written: unknown, around:
     onTimeout: literals.on_timeout as string | undefined,
     onReplay: common.on_replay ?? "retry",
     outputSchema: common.output_schema,
+    callback: kind.callback?.(literals),
     needs: [],
     routers: [],
     followers: [],

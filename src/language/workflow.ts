@@ -10,7 +10,7 @@ import { MAX_TOP_LEVEL_STEPS } from "../values/limits.ts";
 import { check, json, name, notBuilt } from "../values/shapes.ts";
 import { sha256 } from "../values/text.ts";
 import { substituteVars } from "./config-vars.ts";
-import type { Definition } from "./definition.ts";
+import { type Definition, everyStepOf } from "./definition.ts";
 import { siteFor } from "./fields.ts";
 import { compileGraph } from "./graph.ts";
 import { isWithin, type Policy, type Problem, Report } from "./report.ts";
@@ -94,6 +94,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
     armed: top.armed,
     graph,
     starts: graph.steps.filter(({ kind }) => kind.group === "start"),
+    callbacks: new Map(everyStepOf(graph).flatMap(({ site, callback }) => (callback ? [[site, callback]] : []))),
     inputs: top.inputs?.schema,
     outputs: top.outputs?.schema,
     variables,

@@ -1,7 +1,9 @@
 /** What every operation works with. It holds caches and configuration, and nothing that a restart would miss. */
+
 import type { Policy } from "../language/report.ts";
 import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
+import type { PublicUrls } from "../protocol/webhooks.ts";
 import type { RestateClient } from "../restate/client.ts";
 import { Store } from "../restate/store.ts";
 import { sha256 } from "../values/text.ts";
@@ -23,6 +25,8 @@ export class Deployment {
   isOpen = false;
   /** Where people reach the gateway, for links. */
   url = "";
+  /** Where this process listens. */
+  listeners: Partial<PublicUrls> = {};
   policy: Policy = {};
   #principals = new Map<string, Principal>();
   #catalog?: { readAt: number; reading: Promise<Catalog> };

@@ -96,6 +96,9 @@ export async function listInstances(
     if (step.id > afterId && !ended.has(passOf(step))) found.push({ step, at: [seq, step.id] });
 
   const { shown, next } = pageOf(found, limit, ({ at }) => at);
-  const steps = shown.map(async ({ step }) => ({ id: step.id, ...(await presentStep(deployment, run, step)) }));
+  const steps = shown.map(async ({ step }) => ({
+    id: step.id,
+    ...(await presentStep(deployment, run, step, principal)),
+  }));
   return { steps: await Promise.all(steps), next };
 }

@@ -25,6 +25,9 @@ export const mayFire = (principal: Principal, { kind }: Step): boolean =>
 export const maySeeRun = (principal: Principal, run: RunSummary): boolean =>
   isOperator(principal) || run.principal === principal.id;
 
+/** Whoever has a callback's URL can end its wait. */
+export const maySeeCallbacks = ({ role }: Principal): boolean => role !== "agent";
+
 const isAddressed = (principal: Principal, { to }: Gate): boolean =>
   principal.role !== "agent" && to !== null && admits(to, principal);
 

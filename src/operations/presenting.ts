@@ -1,9 +1,12 @@
 /** Turns what Restate holds into the API's records. */
+
 import type { Vote } from "../protocol/gates.ts";
+import type { Principal } from "../protocol/principals.ts";
 import type { RunSummary, RunView, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Json } from "../values/json.ts";
 import type { Deployment } from "./deployment.ts";
+import { maySeeCallbacks } from "./permissions.ts";
 import { type RunRecord, type RunSummaryRecord, type StepRecord, timeOf, type VoteRecord } from "./records.ts";
 
 type Holder = Pick<RunView, "id" | "inlineMaxBytes">;
@@ -15,7 +18,12 @@ async function presentValue({ store }: Deployment, run: Holder, stored: Stored |
   return JSON.parse((await store.page(run.id, stored.page)) || "null");
 }
 
-export const presentStep = async (deployment: Deployment, run: Holder, step: StepView): Promise<StepRecord> => ({
+export const presentStep = async (
+  deployment: Deployment,
+  run: Holder,
+  step: StepView,
+  reader?: Principal,
+): Promise<StepRecord> => ({
   kind: step.kind,
   status: step.status,
   output: await presentValue(deployment, run, step.output),
@@ -23,6 +31,7 @@ export const presentStep = async (deployment: Deployment, run: Holder, step: Ste
   attempt: step.attempt,
   started_at: timeOf(step.startedAt),
   finished_at: timeOf(step.finishedAt),
+  url: step.url ?? (reader && maySeeCallbacks(reader) ? step.callbackUrl : undefined),
 });
 
 export function presentSummary(run: RunSummary): RunSummaryRecord {
@@ -31,11 +40,12 @@ export function presentSummary(run: RunSummary): RunSummaryRecord {
   return { id, workflow, hash, status, error, cause, key, principal, parent, ancestors, ...times, tokens: 0 };
 }
 
-export async function presentRun(deployment: Deployment, run: RunView): Promise<RunRecord> {
+/** Without a `reader`, it shows no callback's URL. */
+export async function presentRun(deployment: Deployment, run: RunView, reader?: Principal): Promise<RunRecord> {
   const [inputs, output, steps] = await Promise.all([
     presentValue(deployment, { id: run.id, inlineMaxBytes: Number.POSITIVE_INFINITY }, run.inputs),
     presentValue(deployment, run, run.output),
-    Promise.all(run.steps.map(async (step) => [step.id, await presentStep(deployment, run, step)])),
+    Promise.all(run.steps.map(async (step) => [step.id, await presentStep(deployment, run, step, reader)])),
   ]);
   return { ...presentSummary(run), inputs, output, steps: Object.fromEntries(steps) };
 }

@@ -18,6 +18,7 @@ export const stepRecord = z
     attempt: z.int(),
     started_at: time.nullable(),
     finished_at: time.nullable(),
+    url: z.string().optional().describe("A gate's page, or a callback's URL, which no agent is shown"),
   })
   .meta({ id: "Step" });
 

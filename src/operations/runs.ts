@@ -69,7 +69,7 @@ export const getRun = async (
   id: string,
   patience: Patience = {},
 ): Promise<RunRecord> =>
-  presentRun(deployment, await awaitEnd(deployment, await findRun(deployment, principal, id), patience));
+  presentRun(deployment, await awaitEnd(deployment, await findRun(deployment, principal, id), patience), principal);
 
 export async function listRuns(
   { restate }: Deployment,

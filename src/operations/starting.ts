@@ -72,5 +72,5 @@ export async function startRun(deployment: Deployment, principal: Principal, ord
       : sha256(JSON.stringify([principal.id, workflow, idempotencyKey])).slice(0, 32);
   const earlier = idempotencyKey === undefined ? null : await deployment.restate.call("Run", id, "view", null);
   const run = earlier ?? (await create(deployment, principal, order, id));
-  return presentRun(deployment, await awaitEnd(deployment, run, { waitMs: until - Date.now(), signal }));
+  return presentRun(deployment, await awaitEnd(deployment, run, { waitMs: until - Date.now(), signal }), principal);
 }

@@ -1,6 +1,8 @@
 /** A gate is a step that waits for people. Its ballots are numbered, and `outcomeOf` reads them in that order. */
+
 import type { Json, JsonObject } from "../values/json.ts";
 import type { Audience } from "./principals.ts";
+import type { PublicUrls } from "./webhooks.ts";
 
 export interface GateTerms {
   kind: "approval" | "human";
@@ -58,5 +60,9 @@ export function refusalOf(ballot: Ballot, before: Ballot[], required: number): C
 }
 
 export const runOfGate = (id: string): string => id.split(".", 1)[0] ?? "";
+
+/** Its page in the console. */
+export const gateUrl = ({ urls }: { urls?: PublicUrls }, id: string): string =>
+  `${urls?.gateway ?? ""}/approvals/${id}`;
 
 export const ballotName = (index: number): string => `ballot-${index}`;

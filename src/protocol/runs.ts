@@ -3,6 +3,7 @@ import type { CallResult } from "./calls.ts";
 import type { GateOutcome, Vote } from "./gates.ts";
 import type { Letter } from "./letters.ts";
 import type { Stored } from "./stored.ts";
+import type { PublicUrls } from "./webhooks.ts";
 
 export const END_STATUSES = ["completed", "failed", "refused", "cancelled", "stalled"] as const;
 export const RUN_STATUSES = ["pending", "running", "suspended", "paused", ...END_STATUSES] as const;
@@ -26,6 +27,8 @@ export interface RunSettings {
   fanOut: number;
   /** How long the run is kept once it has ended. */
   retentionMs?: number;
+  /** Unknown only until a gateway has started. */
+  urls?: PublicUrls;
 }
 
 export interface StartRequest {
@@ -37,6 +40,8 @@ export interface StartRequest {
   key: string | null;
   principal: string | null;
   settings: RunSettings;
+  /** The driver adds 128 bits from `crypto` if the definition has a callback. */
+  secret?: string;
   /** For a child run: the runs above it, from the first down to its parent. */
   ancestors?: string[];
   /** Blank letters, by any name, that the run fills with its `Ending` and sends. */
@@ -93,6 +98,10 @@ export interface StepView {
   error?: string;
   startedAt?: number;
   finishedAt?: number;
+  /** A gate's page. */
+  url?: string;
+  /** Whoever has it can end the wait, so it is kept apart from `url`. */
+  callbackUrl?: string;
 }
 
 export interface RunView extends RunSummary {

@@ -9,11 +9,12 @@ import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepVie
 import type { StreamServices } from "./streams.ts";
 import type { TriggerServices } from "./triggers.ts";
 import type { WaitServices } from "./waits.ts";
+import type { OpenCallback, WebhookServices } from "./webhooks.ts";
 
 /** Wakes when the run ends, or when its history has more than `pages` pages. */
 export type Interest = { pages: number | null };
 
-export interface Services extends StreamServices, LimiterServices, TriggerServices, WaitServices {
+export interface Services extends StreamServices, WebhookServices, LimiterServices, TriggerServices, WaitServices {
   /** Keyed by run id. */
   Run: {
     /**
@@ -33,6 +34,7 @@ export interface Services extends StreamServices, LimiterServices, TriggerServic
     history(request: { page: number }): HistoryEntry[] | null;
     openInstances(none: null): StepView[];
     chunk(request: { page: string; index: number }): Uint8Array;
+    callback(request: { token: string }): OpenCallback | null;
     gate(request: { id: string }): { gate: Gate; open: boolean } | null;
     gates(request: { after: string; limit: number }): Gate[];
   };

@@ -1,5 +1,6 @@
 /** A deployment on a virtual clock, with no server: calls are answered by a function, and waiting takes no time. */
 
+import { openCallback } from "../engine/callbacks.ts";
 import { summaryOf, viewOf } from "../engine/view.ts";
 import type { Definition } from "../language/definition.ts";
 import { payloadByHand, prepareStart } from "../language/starts.ts";
@@ -30,7 +31,13 @@ export interface Order {
   principal?: string;
 }
 
-const SETTINGS: RunSettings = { instance: "virtual", maxSteps: 1_000_000, inlineMaxBytes: 65_536, fanOut: 8 };
+const SETTINGS: RunSettings = {
+  instance: "virtual",
+  maxSteps: 1_000_000,
+  inlineMaxBytes: 65_536,
+  fanOut: 8,
+  urls: { gateway: "http://stepwell.test", webhooks: "http://stepwell.test" },
+};
 
 export class Simulation {
   readonly world: World;
@@ -83,6 +90,11 @@ export class Simulation {
         return run ? summaryOf(run.state) : null;
       case "view":
         return run ? viewOf(run.state) : null;
+      case "callback": {
+        const { token } = input as { token: string };
+        const definition = run && this.world.definitions.get(run.state.hash);
+        return run && definition ? openCallback(definition, run.state, token, this.world.now) : null;
+      }
       default:
         throw new Error(`there is no handler Run.${handler} on the virtual clock`);
     }

@@ -1,4 +1,5 @@
 /** Drives one run of a simulation. */
+import { newSecret } from "../engine/callbacks.ts";
 import { Run } from "../engine/run.ts";
 import type { Command, RunState } from "../engine/state.ts";
 import type { Definition } from "../language/definition.ts";
@@ -38,7 +39,9 @@ export class VirtualRun {
     const { world } = simulation;
     const pages = new Map<string, string>();
     const moment = { now: world.now, ambient: (await world.catalog()).ambient };
-    return new VirtualRun(await Run.start(definition, request, moment, readerOf(pages)), definition, simulation, pages);
+    const secret = definition.callbacks.size ? newSecret() : undefined;
+    const run = await Run.start(definition, { ...request, secret }, moment, readerOf(pages));
+    return new VirtualRun(run, definition, simulation, pages);
   }
 
   get now(): number {

@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { positiveDuration } from "../../values/duration.ts";
+import { jsonSchema } from "../../values/json-schema.ts";
+import { defineKind, done } from "../kind.ts";
+
+const UNIT_MS = { minutes: 60_000, hours: 3_600_000, days: 86_400_000 };
+
+const counted = z
+  .strictObject({ value: z.number().positive(), unit: z.enum(["minutes", "hours", "days"]) })
+  .transform(({ value, unit }): z.input<typeof positiveDuration> => ({ ms: Math.ceil(value * UNIT_MS[unit]) }))
+  .pipe(positiveDuration);
+
+export const webhookWait = defineKind({
+  name: "webhook.wait",
+  group: "wait",
+  summary: "Waits for one POST to a URL of its own; a timeout is no failure",
+  defaultTimeoutMs: 24 * 3_600_000,
+  fields: { timeout: z.union([counted, positiveDuration]).optional() },
+  literals: { schema: jsonSchema.optional() },
+  callback: ({ schema }) => ({
+    schema,
+    outputOf: ({ body, headers }) => ({ webhook_received: true, timed_out: false, body, headers }),
+  }),
+  begin: () => ({ type: "callback" }),
+  onHeard: done,
+  onTimeout: () => done({ webhook_received: false, timed_out: true, body: null, headers: {} }),
+});
