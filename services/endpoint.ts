@@ -7,6 +7,7 @@ import * as restate from "@restatedev/restate-sdk";
 import type { Logger } from "pino";
 import { KEEPERS } from "../src/keepers/registry.ts";
 import { messageOf } from "../src/values/text.ts";
+import { alarmService } from "./alarm.ts";
 import { Caller } from "./caller.ts";
 import { definitionService } from "./definition.ts";
 import { effectService } from "./effect.ts";
@@ -53,6 +54,7 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
       runService(host, caller),
       effectService(host, caller),
       gateService(host),
+      alarmService(host),
       definitionService(host),
       ...KEEPERS.map((keeper) => keeperService(host, keeper)),
     ],

@@ -1,8 +1,10 @@
 /** Runs the keepers of `src/keepers` as Restate services. */
+
 import * as restate from "@restatedev/restate-sdk";
 import type { Context, Keeper, PromiseContext } from "../src/keepers/keeper.ts";
 import { checkFormat, type Message, messageWith } from "../src/protocol/format.ts";
 import { letter } from "../src/protocol/letters.ts";
+import { postExactly } from "./alarm.ts";
 import { claim } from "./gate.ts";
 import { type Host, opening, Peers } from "./handlers.ts";
 
@@ -36,6 +38,10 @@ function contextOver(ctx: Restate, host: Host): Context & PromiseContext {
     callAll: <Reply>(letters: Parameters<Peers["ask"]>[0][]) => all(letters.map((one) => peers.ask<Reply>(one))),
     send(sent, at) {
       const handle = peers.post(sent, at);
+      return { id: () => handle.invocationId };
+    },
+    sendExactly(sent, at, now) {
+      const handle = postExactly(peers, sent, at, now);
       return { id: () => handle.invocationId };
     },
     cancel: (id) => ctx.cancel(restate.InvocationIdParser.fromString(id)),

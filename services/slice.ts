@@ -22,6 +22,7 @@ import { SUMMARY_KEY } from "../src/protocol/services.ts";
 import type { PageReader } from "../src/protocol/stored.ts";
 import type { Json } from "../src/values/json.ts";
 import { inMib, MAX_STATE_BYTES, MIB } from "../src/values/limits.ts";
+import { SEND_GRAIN_MS } from "./alarm.ts";
 import type { Caller, QuickOutcome } from "./caller.ts";
 import { type Host, Peers } from "./handlers.ts";
 import {
@@ -37,8 +38,7 @@ import {
 
 /** With the second that its last call may take, an event waits under two. Less would split slices on a busy machine. */
 const BUDGET = { ms: 800, calls: 200, bytes: 4 * MIB };
-/** Restate puts a delayed send off to the next whole second. A short wait sleeps its last second, which is exact. */
-const SEND_GRAIN_MS = 1000;
+/** A wait this short sleeps its last second, as an alarm does. */
 const EXACT_WAIT_MS = 60_000;
 
 type Landing = { ticket: string; at: number } & ({ request: CallRequest; outcome: QuickOutcome } | { reply: Json });

@@ -103,11 +103,14 @@ function addLocalCommands(program: Program): void {
 }
 
 function addRemoteCommands(program: Program): void {
+  const workflows = () => import("./remote/workflows.ts");
   const runs = () => import("./remote/runs.ts");
   const gates = () => import("./remote/gates.ts");
   const limit = () => new Option("--limit <count>", "at most this many").argParser(wholeNumber(1, 100_000)).default(50);
   program.commandsGroup("Use a running server:");
-  program.remote("workflows", "List the workflows", async () => (await import("./remote/workflows.ts")).workflows);
+  program.remote("workflows", "List the workflows", async () => (await workflows()).workflows);
+  program.remote("arm <workflow>", "Let a workflow's triggers fire", async () => (await workflows()).arm);
+  program.remote("disarm <workflow>", "Stop a workflow's triggers", async () => (await workflows()).disarm);
   withInputs(program.remote("start <workflow>", "Start a run", async () => (await runs()).start))
     .option("--wait", "follow the run, print its output, and exit as `run` does")
     .option("--idempotency-key <key>", "start one run, however often this key is sent")

@@ -8,6 +8,7 @@ import type {
   InstanceRecord,
   RunRecord,
   RunSummaryRecord,
+  WorkflowDetail,
   WorkflowRecord,
 } from "../operations/records.ts";
 import { hasEnded, type RunStatus } from "../protocol/runs.ts";
@@ -55,8 +56,16 @@ export class Client {
       .then(({ workflows }) => workflows);
   }
 
-  workflow(name: string): Promise<WorkflowRecord & { definition: Json }> {
+  workflow(name: string): Promise<WorkflowDetail> {
     return this.#connection.json("GET", path`/v1/workflows/${name}`);
+  }
+
+  arm(name: string): Promise<WorkflowDetail> {
+    return this.#connection.json("POST", path`/v1/workflows/${name}/arm`);
+  }
+
+  disarm(name: string): Promise<WorkflowDetail> {
+    return this.#connection.json("POST", path`/v1/workflows/${name}/disarm`);
   }
 
   start(workflow: string, { inputs, start, idempotencyKey, wait }: StartOptions = {}): Promise<RunRecord> {

@@ -4,6 +4,7 @@ import { type Action, fail } from "../kinds/kind.ts";
 import { formatDuration } from "../values/duration.ts";
 import { inMib, MAX_CALL_MS, MAX_GATE_BYTES } from "../values/limits.ts";
 import { messageOf } from "../values/text.ts";
+import { announceQuestion } from "./announcements.ts";
 import { contain, openBodies } from "./bodies.ts";
 import { awaitCall } from "./callbacks.ts";
 import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts";
@@ -132,10 +133,9 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
       const { timeoutMs } = takeOff(machine, place, "gate");
       const id = gateIdOf(run, ticket);
       const about = { run: run.id, workflow: run.workflow, step: place.id, ticket, initiator: run.principal };
-      machine.commands.push({
-        type: "open-gate",
-        gate: { openedAt: now, id, ...about, ...terms, deadlineAt: timeoutMs ? now + timeoutMs : null },
-      });
+      const gate = { openedAt: now, id, ...about, ...terms, deadlineAt: timeoutMs ? now + timeoutMs : null };
+      machine.commands.push({ type: "open-gate", gate });
+      announceQuestion(machine, gate);
       machine.history.push({ at: now, type: "gate.opened", gate: id, step: place.id, question: terms.question });
       return;
     }

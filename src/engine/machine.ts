@@ -1,4 +1,5 @@
 /** A run's state with the means to find things in it, and what has come of it since the driver last looked. */
+
 import type { Definition, Graph } from "../language/definition.ts";
 import { type Ambient, QUIET } from "../protocol/catalog.ts";
 import type { Letter } from "../protocol/letters.ts";
@@ -13,6 +14,7 @@ import {
 } from "../protocol/runs.ts";
 import type { PageReader } from "../protocol/stored.ts";
 import { shorten } from "../values/text.ts";
+import { announceEnd } from "./announcements.ts";
 import { Data } from "./data.ts";
 import { gateIdOf, type Place, Scope, splitTicket } from "./place.ts";
 import type { Command, RunState, ScopeState, StepState } from "./state.ts";
@@ -151,6 +153,7 @@ export class Machine {
     const error = status === "completed" ? null : (shown ?? null);
     Object.assign(this.state, { status, error, cause: more.cause ?? null, finishedAt: this.now, ready: [] });
     this.history.push({ at: this.now, type: "run", status, reason: shown, by: more.by });
+    announceEnd(this);
   }
 
   #cancelSteps(scope: Scope): void {

@@ -13,6 +13,7 @@ import type { HistoryEntry, RunEvent, StartRequest } from "../protocol/runs.ts";
 import type { PageReader } from "../protocol/stored.ts";
 import { formatDuration } from "../values/duration.ts";
 import { MAX_GATHERED_BYTES } from "../values/limits.ts";
+import { announceAnswer, announceStart } from "./announcements.ts";
 import { act, ask, begin, timedOut } from "./attempts.ts";
 import { steer } from "./bodies.ts";
 import { hold, issueTokens } from "./callbacks.ts";
@@ -61,6 +62,7 @@ export class Run {
         cause: null,
       },
       ...{ start, settings, inputs: { value: null }, vars: [], ready: [], timers: [], executions: 0, subscribers },
+      lineage: request.lineage,
       scopes: { "": { steps: freshSteps(definition.graph) } },
     };
     state.secret = request.secret;
@@ -182,6 +184,7 @@ export class Run {
     machine.history.push({ at: now, type: "run", status: "running", by: this.state.principal ?? undefined });
     this.state.inputs = data.store(inputs, MAX_GATHERED_BYTES);
     if (definition.deadlineMs) addTimer(this.state, { at: now + definition.deadlineMs, purpose: "deadline" });
+    announceStart(machine);
     for (const step of definition.starts) {
       const fired = step.id === start;
       if (fired)
@@ -223,6 +226,7 @@ export class Run {
       step: place.id,
       votes,
     });
+    announceAnswer(machine, gateIdOf(this.state, place.ticket), place.id, votes);
     return ask(machine, place, () => place.step.kind.onVotes?.(votes, place.step.literals));
   }
 

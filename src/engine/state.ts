@@ -1,10 +1,12 @@
 /** All that a run is between two slices. It is plain JSON, and its shape is part of the saved format. */
+
 import type { Slot } from "../kinds/kind.ts";
 import type { CallRequest } from "../protocol/calls.ts";
 import type { Gate } from "../protocol/gates.ts";
 import type { Letter } from "../protocol/letters.ts";
 import type { RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
+import type { Lineage } from "../protocol/triggers.ts";
 import type { Log } from "./data.ts";
 
 export interface RunState extends RunSummary {
@@ -23,6 +25,7 @@ export interface RunState extends RunSummary {
   executions: number;
   /** What its callback tokens are made from. */
   secret?: string;
+  lineage?: Lineage;
   subscribers?: Record<string, Letter>;
 }
 

@@ -2,17 +2,26 @@
 
 import { type Applied, type Catalog, type CatalogChange, type CatalogEntry, QUIET } from "../protocol/catalog.ts";
 import { type Context, defineObject } from "./keeper.ts";
+import { tellRosters } from "./roster.ts";
 import { redeclare } from "./streams/declaring.ts";
-import { rearm } from "./triggers/arming.ts";
+import { eventsHeardBy, rearm } from "./triggers/arming.ts";
 
 const KEY = "catalog";
 
 const read = (ctx: Context): Promise<Catalog | null> => ctx.get<Catalog>(KEY);
 
 async function write(ctx: Context, catalog: Catalog, before: CatalogEntry[], afresh = false): Promise<void> {
-  ctx.set(KEY, catalog);
-  await rearm(ctx, before, catalog.entries, afresh);
+  const { entries } = catalog;
+  // A run that finds its roster unloaded is cancelled, so that comes before anyone can start one.
+  await tellRosters(ctx, "load", entries, before);
+  ctx.set(KEY, { ...catalog, ambient: { ...catalog.ambient, events: await eventsHeardBy(ctx, entries) } });
+  await rearm(ctx, before, entries, afresh);
+  await tellRosters(ctx, "unload", before, entries);
 }
+
+/** An operator's arming or disarming outlasts edits and reloads, until the definition says the same. */
+const succeeding = (earlier: CatalogEntry | undefined, entry: CatalogEntry): CatalogEntry =>
+  earlier?.overridden && earlier.armed !== entry.armed ? { ...entry, armed: earlier.armed, overridden: true } : entry;
 
 async function change(ctx: Context, name: string, entry?: CatalogEntry): Promise<CatalogChange> {
   const catalog = await read(ctx);
@@ -20,8 +29,9 @@ async function change(ctx: Context, name: string, entry?: CatalogEntry): Promise
   if (earlier?.file) return { type: "owned", file: earlier.file };
   if (!catalog || (!earlier && !entry)) return { type: "missing" };
   const others = catalog.entries.filter((other) => other !== earlier);
-  await write(ctx, { ...catalog, entries: entry ? [...others, entry] : others }, catalog.entries);
-  return { type: "changed" };
+  const later = entry && succeeding(earlier, entry);
+  await write(ctx, { ...catalog, entries: later ? [...others, later] : others }, catalog.entries);
+  return { type: "changed", armed: later?.armed ?? false };
 }
 
 export const catalog = defineObject(
@@ -34,13 +44,26 @@ export const catalog = defineObject(
       applied.settings.urls ??= settings?.urls;
       const owned = new Set(applied.entries.map(({ name }) => name));
       const runtime = before.filter(({ file }) => file === null);
-      const entries = [...applied.entries, ...runtime.filter(({ name }) => !owned.has(name))];
+      const configured = new Map(before.flatMap((entry) => (entry.file === null ? [] : [[entry.name, entry]])));
+      const own = applied.entries.map((entry) => succeeding(configured.get(entry.name), entry));
+      const entries = [...own, ...runtime.filter(({ name }) => !owned.has(name))];
       await redeclare(ctx, streams, applied.streams);
       await write(ctx, { ...applied, entries, ambient }, before, restarted);
       return { type: "applied", shadowed: runtime.map(({ name }) => name).filter((name) => owned.has(name)) };
     },
     put: (ctx, entry) => change(ctx, entry.name, entry),
     remove: (ctx, { name }) => change(ctx, name),
+    async arm(ctx, { name, armed }): Promise<CatalogChange> {
+      const catalog = await read(ctx);
+      const earlier = catalog?.entries.find((entry) => entry.name === name);
+      if (!catalog || !earlier) return { type: "missing" };
+      if (earlier.armed !== armed) {
+        const later: CatalogEntry = { ...earlier, armed, overridden: earlier.overridden ? undefined : true };
+        const entries = catalog.entries.map((entry) => (entry === earlier ? later : entry));
+        await write(ctx, { ...catalog, entries }, catalog.entries);
+      }
+      return { type: "changed", armed };
+    },
     read,
   },
   { shared: ["read"], small: true, exposed: true },

@@ -42,6 +42,8 @@ export interface SharedContext {
   callAll<Reply>(letters: Letter[]): Promise<Reply[]>;
   /** One way; with `at`, not before that time. Letters from one handler to one key arrive in order. */
   send(letter: Letter, at?: number): Sent;
+  /** `send` may be a second late. This is not, for one more invocation. `now` is the time that `once` last gave. */
+  sendExactly(letter: Letter, at: number, now: number): Sent;
   cancel(id: string): void;
   log(level: "info" | "warn" | "error", message: string): void;
 }

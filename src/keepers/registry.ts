@@ -3,8 +3,24 @@ import { catalog } from "./catalog.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
 import { log } from "./log.ts";
+import { roster } from "./roster.ts";
 import { stream } from "./streams/stream.ts";
+import { event } from "./triggers/event.ts";
+import { loop } from "./triggers/loop.ts";
 import { once } from "./triggers/once.ts";
+import { schedule } from "./triggers/schedule.ts";
 import { wait } from "./wait.ts";
 
-export const KEEPERS: readonly Keeper[] = [log, stream, callbackPath, catalog, limiter, once, wait];
+export const KEEPERS: readonly Keeper[] = [
+  log,
+  stream,
+  callbackPath,
+  catalog,
+  limiter,
+  once,
+  schedule,
+  loop,
+  event,
+  roster,
+  wait,
+];

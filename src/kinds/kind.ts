@@ -153,6 +153,8 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   placementAt?(path: Path): Placement;
   /** Faults that involve several fields, as they are written. */
   check?(written: JsonObject, limits: Limits): Finding[];
+  /** What loads, but cannot be what its author meant. */
+  warn?(written: JsonObject): Finding[];
   routes?(literals: Parsed<Literals>): Route[];
   /** The names that it adds for its own expressions and for its bodies. */
   localNames?(literals: Partial<Parsed<Literals>>): string[];

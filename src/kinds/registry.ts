@@ -10,6 +10,8 @@ import { parse } from "./data/parse.ts";
 import { assign, template, transform, validate } from "./data/values.ts";
 import type { Kind } from "./kind.ts";
 import { manual, once } from "./starts/by-hand.ts";
+import { loop, schedule } from "./starts/clocks.ts";
+import { event } from "./starts/event.ts";
 import { emit } from "./streams/emit.ts";
 import { webhookWait } from "./waits/callback.ts";
 import { approval, human } from "./waits/gates.ts";
@@ -18,6 +20,7 @@ import { WAIT_FORMS } from "./waits/wait.ts";
 
 export const KINDS: readonly Kind[] = [
   ...[manual, once],
+  ...[schedule, loop, event],
   ...[
     switchKind,
     branch,
@@ -45,7 +48,7 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 );
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
-export const UNBUILT_STARTS = "loop schedule webhook signal event stream correlate a2a subscribe".split(" ");
+export const UNBUILT_STARTS = "webhook signal stream correlate a2a subscribe".split(" ");
 export const UNBUILT_STEPS = `workflow join pause schedule.wait workflow.wait workflow.signal
   workflow.cancel a2a.wait message memory.get memory.set memory.push memory.shift memory.pop memory.list memory.delete
   artifact.create artifact.get artifact.delete capability notify mcp.tool mcp.resource tool a2a.send a2a.delegate

@@ -26,6 +26,8 @@ export interface Definition {
   access?: Audience;
   maxSteps?: number;
   deadlineMs?: number;
+  /** How long its runs may go on once it is changed or removed. Without it, they go on to their end. */
+  cancelAfterMs?: number;
 }
 
 export type Variable = { schema?: JsonSchema; reducer?: WriteMode };

@@ -74,16 +74,14 @@ function findKind(written: JsonObject, report: Report): Kind | undefined {
   const name = written.kind;
   if (typeof name !== "string")
     return void report.error(name === undefined ? [] : ["kind"], 'a step requires field "kind", as a string');
+  if (Object.hasOwn(MID_GRAPH, name) && [written.depends_on ?? []].flat().length) {
+    const advice = `in mid-graph, use kind "${MID_GRAPH[name]}"`;
+    return void report.error(["kind"], `"${name}" is a start and cannot have depends_on; ${advice}`);
+  }
   const kind = kindsByName.get(name);
   if (kind) return kind.form ? findForm(written, report) : kind;
   const unbuilt = [...UNBUILT_STARTS, ...UNBUILT_STEPS];
-  if (Object.hasOwn(MID_GRAPH, name) && "depends_on" in written) {
-    report.error(
-      ["kind"],
-      `"${name}" is a start and cannot have depends_on; in mid-graph, use kind "${MID_GRAPH[name]}"`,
-    );
-  } else if (unbuilt.includes(name))
-    report.error(["kind"], `kind "${name}" is not supported by this version of Stepwell`);
+  if (unbuilt.includes(name)) report.error(["kind"], `kind "${name}" is not supported by this version of Stepwell`);
   else report.error(["kind"], `unknown kind "${name}"${didYouMean(name, [...kindsByName.keys(), ...unbuilt])}`);
 }
 
@@ -161,6 +159,7 @@ export function compileStep(id: string, index: number, written: unknown, around:
   checkExpressionsIn({ when }, names, [], report);
   checkExpressionsIn(own, inner.names, [], report);
   report.add(kind.check?.(written, report.policy));
+  report.add(kind.warn?.(written), "warning");
   checkWrite(id, kind, written, around, report);
   const calls = kind.group === "call";
   if (calls) checkCredentials(written, report);

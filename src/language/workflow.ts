@@ -25,6 +25,11 @@ const unlimited = json.refine(
   'only "unlimited" is supported by this version of Stepwell',
 );
 
+const unload = z.strictObject({
+  policy: z.enum(["drain", "cancel", "detach"]).default("drain"),
+  timeout: positiveDuration.optional(),
+});
+
 export const documentSchema = z.strictObject({
   name,
   description: z.string().optional(),
@@ -46,8 +51,9 @@ export const documentSchema = z.strictObject({
     })
     .optional(),
   concurrency: z.strictObject({ max_runs: unlimited, ...notBuilt("on_overflow", "scope") }).optional(),
+  unload: unload.optional(),
   layout: json.optional(),
-  ...notBuilt("priority", "durable", "unload", "tool"),
+  ...notBuilt("priority", "durable", "tool"),
 });
 
 export type Compiled = { definition?: Definition; problems: Problem[] };
@@ -62,6 +68,8 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
   const unresolved = report.problems.length;
   const { value: top, findings } = check(documentSchema, document, "a workflow");
   report.add(findings);
+  if (top?.unload?.timeout && top.unload.policy !== "drain")
+    report.warn(["unload", "timeout"], `unload.timeout has no effect with the policy ${top.unload.policy}`);
 
   const steps = isObject(document.steps) ? document.steps : undefined;
   const count = Object.keys(steps ?? {}).length;
@@ -102,6 +110,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
     access: top.access,
     maxSteps: top.limits?.steps,
     deadlineMs: top.limits?.deadline,
+    cancelAfterMs: top.unload && { drain: top.unload.timeout, cancel: 0, detach: undefined }[top.unload.policy],
   };
   return { definition, problems };
 }

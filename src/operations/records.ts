@@ -94,6 +94,12 @@ export const workflowRecord = z
   })
   .meta({ id: "Workflow" });
 
+const nextAt = time.nullable().describe("When a schedule or a loop fires next, if that is known");
+
+export const workflowDetail = workflowRecord
+  .extend({ starts: z.array(workflowRecord.shape.starts.element.extend({ next_at: nextAt })), definition: json })
+  .meta({ id: "WorkflowDetail" });
+
 export const diagnosticRecord = z
   .object({
     severity: z.enum(["error", "warning"]),
@@ -112,3 +118,4 @@ export type VoteRecord = z.output<typeof voteRecord>;
 export type GateRecord = z.output<typeof gateRecord>;
 export type AnswerRecord = z.output<typeof answerRecord>;
 export type WorkflowRecord = z.output<typeof workflowRecord>;
+export type WorkflowDetail = z.output<typeof workflowDetail>;

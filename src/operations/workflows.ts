@@ -1,14 +1,14 @@
-import type { Definition } from "../language/definition.ts";
+import type { Definition, Step } from "../language/definition.ts";
 import type { Problem } from "../language/report.ts";
 import { type Diagnostic, hasErrors, Source } from "../language/source.ts";
 import { compileWorkflow } from "../language/workflow.ts";
 import { CATALOG_KEY, type CatalogChange, type CatalogEntry } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
-import { isObject, type JsonObject } from "../values/json.ts";
+import { isObject } from "../values/json.ts";
 import { shorten } from "../values/text.ts";
 import type { Deployment } from "./deployment.ts";
 import { maySeeWorkflow, requireOperator } from "./permissions.ts";
-import type { WorkflowRecord } from "./records.ts";
+import { timeOf, type WorkflowDetail, type WorkflowRecord } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 
 export type Workflow = { entry: CatalogEntry; definition: Definition };
@@ -49,13 +49,18 @@ export async function visibleWorkflows(deployment: Deployment, principal: Princi
 export const listWorkflows = async (deployment: Deployment, principal: Principal): Promise<WorkflowRecord[]> =>
   (await visibleWorkflows(deployment, principal)).map(presentWorkflow);
 
-export async function getWorkflow(
-  deployment: Deployment,
-  principal: Principal,
-  name: string,
-): Promise<WorkflowRecord & { definition: JsonObject }> {
+async function nextFiringOf({ restate }: Deployment, workflow: string, start: Step): Promise<string | null> {
+  const { service, key = "" } = start.kind.keeper?.(start.literals, `${workflow}/${start.id}`) ?? {};
+  return service === "Schedule" || service === "Loop" ? timeOf(await restate.call(service, key, "next", null)) : null;
+}
+
+export async function getWorkflow(deployment: Deployment, principal: Principal, name: string): Promise<WorkflowDetail> {
   const workflow = await findWorkflow(deployment, principal, name);
-  return { ...presentWorkflow(workflow), definition: workflow.definition.document };
+  const { definition } = workflow;
+  const record = presentWorkflow(workflow);
+  const times = await Promise.all(definition.starts.map((start) => nextFiringOf(deployment, name, start)));
+  const starts = record.starts.map((start, index) => ({ ...start, next_at: times[index] ?? null }));
+  return { ...record, starts, definition: definition.document };
 }
 
 /** Compiles YAML or JSON as a runtime definition. With a `name`, the document may leave its own out. */
@@ -89,7 +94,8 @@ export function validateWorkflow(
   return { valid: definition !== undefined, ...bySeverity(diagnostics) };
 }
 
-function expectChanged(deployment: Deployment, name: string, change: CatalogChange): void {
+/** Gives whether the workflow is now armed. */
+function expectChanged(deployment: Deployment, name: string, change: CatalogChange): boolean {
   deployment.forgetCatalog();
   if (change.type === "missing") throw noSuchWorkflow(name);
   if (change.type === "owned") {
@@ -98,6 +104,7 @@ function expectChanged(deployment: Deployment, name: string, change: CatalogChan
       `workflow "${name}" is defined by the configuration, in ${change.file}; change it there`,
     );
   }
+  return change.armed;
 }
 
 export async function putWorkflow(
@@ -112,12 +119,19 @@ export async function putWorkflow(
   if (!definition) throw new Refusal("unfit", shorten(errors.map(({ message }) => message).join("; "), 2000), errors);
   const { hash, armed } = definition;
   await deployment.store.putDefinition(definition);
-  expectChanged(
-    deployment,
-    name,
-    await deployment.restate.call("Catalog", CATALOG_KEY, "put", { name, hash, armed, file: null }),
-  );
-  return { name, hash, armed, warnings };
+  const change = await deployment.restate.call("Catalog", CATALOG_KEY, "put", { name, hash, armed, file: null });
+  return { name, hash, armed: expectChanged(deployment, name, change), warnings };
+}
+
+export async function armWorkflow(
+  deployment: Deployment,
+  principal: Principal,
+  name: string,
+  armed: boolean,
+): Promise<WorkflowDetail> {
+  requireOperator(principal, `${armed ? "arm" : "disarm"} a workflow`);
+  expectChanged(deployment, name, await deployment.restate.call("Catalog", CATALOG_KEY, "arm", { name, armed }));
+  return getWorkflow(deployment, principal, name);
 }
 
 export async function deleteWorkflow(deployment: Deployment, principal: Principal, name: string): Promise<void> {

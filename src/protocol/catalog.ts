@@ -9,6 +9,8 @@ export interface CatalogEntry {
   name: string;
   hash: string;
   armed: boolean;
+  /** An operator has made `armed` the opposite of what the definition says. */
+  overridden?: true;
   /** The file that defines it, or null for a definition that came through the API. */
   file: string | null;
 }
@@ -39,4 +41,4 @@ export type Applied =
   /** `shadowed` names the runtime definitions that the configuration has taken over. */
   { type: "applied"; shadowed: string[] } | { type: "stale"; revision: number };
 
-export type CatalogChange = { type: "changed" } | { type: "missing" } | { type: "owned"; file: string };
+export type CatalogChange = { type: "changed"; armed: boolean } | { type: "missing" } | { type: "owned"; file: string };

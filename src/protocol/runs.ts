@@ -3,6 +3,7 @@ import type { CallResult } from "./calls.ts";
 import type { GateOutcome, Vote } from "./gates.ts";
 import type { Letter } from "./letters.ts";
 import type { Stored } from "./stored.ts";
+import type { Lineage } from "./triggers.ts";
 import type { PublicUrls } from "./webhooks.ts";
 
 export const END_STATUSES = ["completed", "failed", "refused", "cancelled", "stalled"] as const;
@@ -44,6 +45,8 @@ export interface StartRequest {
   secret?: string;
   /** For a child run: the runs above it, from the first down to its parent. */
   ancestors?: string[];
+  /** For a run that an event led to, or the child of one. */
+  lineage?: Lineage;
   /** Blank letters, by any name, that the run fills with its `Ending` and sends. */
   subscribers?: Record<string, Letter>;
 }

@@ -4,6 +4,7 @@ import type { Json } from "../values/json.ts";
 import type { CallRequest } from "./calls.ts";
 import type { Application, Applied, Catalog, CatalogChange, CatalogEntry, Moment } from "./catalog.ts";
 import type { Casting, CastResult, Gate } from "./gates.ts";
+import type { Letter } from "./letters.ts";
 import type { LimiterServices } from "./limiters.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
 import type { StreamServices } from "./streams.ts";
@@ -40,6 +41,8 @@ export interface Services extends StreamServices, WebhookServices, LimiterServic
   };
   /** `detached`: a slice has already sent the call, and its process holds the reply. */
   Effect: { call(effect: { request: CallRequest; detached: boolean }): null };
+  /** Sleeps until `at`, and then sends the letter. */
+  Alarm: { ring(alarm: { letter: Letter; at: number }): null };
   /** Keyed by gate id. */
   Gate: { run(none: null): null; cast(casting: Casting): CastResult };
   /** Keyed by `CATALOG_KEY`. */
@@ -47,6 +50,7 @@ export interface Services extends StreamServices, WebhookServices, LimiterServic
     apply(application: Application): Applied;
     put(entry: CatalogEntry): CatalogChange;
     remove(request: { name: string }): CatalogChange;
+    arm(request: { name: string; armed: boolean }): CatalogChange;
     read(none: null): Catalog | null;
   };
   /** Keyed by hash. */

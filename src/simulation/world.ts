@@ -99,6 +99,10 @@ export class World {
     const state = this.states.get(`${service}/${key}`) ?? new Map<string, unknown>();
     this.states.set(`${service}/${key}`, state);
     const read = <Value>(name: string): Value | null => copy(state.get(name) ?? null) as Value | null;
+    const send: Context["send"] = (sent, at) => {
+      const id = this.send(sent, at);
+      return { id: async () => id };
+    };
     return {
       key,
       get: async <Value>(name: string) => read<Value>(name),
@@ -115,10 +119,8 @@ export class World {
         for (const one of letters) replies.push(await this.call(one));
         return replies;
       },
-      send: (sent, at) => {
-        const id = this.send(sent, at);
-        return { id: async () => id };
-      },
+      send,
+      sendExactly: send,
       cancel: (id) => this.cancel(id),
       log: (level, message) => void this.log.push(`${level}: ${message}`),
       claim: async <Value>(name: string, value: Value) => read<Value>(name) ?? void state.set(name, copy(value)),

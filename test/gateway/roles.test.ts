@@ -42,6 +42,8 @@ test.each([
   ["POST /v1/workflows/boot/runs", [OK, 403, 403, 403, 403]],
   ["PUT /v1/workflows/runtime", [OK, 403, 403, 403, 403], DOCUMENT],
   ["DELETE /v1/workflows/{own runtime}", [OK, 403, 403, 403, 403]],
+  ["POST /v1/workflows/open/disarm", [OK, 403, 403, 403, 403]],
+  ["POST /v1/workflows/open/arm", [OK, 403, 403, 403, 403]],
   ["POST /v1/validate", [OK, 403, 403, 403, 403], DOCUMENT],
   ["GET /v1/runs/{own run}", [OK, OK, OK, OK, OK]],
   ["GET /v1/runs/{alice's run}", [OK, OK, 404, 404, 404]],

@@ -25,3 +25,14 @@ export async function workflows({ client, print }: Remote): Promise<void> {
       : "No workflows.",
   );
 }
+
+export async function arm({ client, print }: Remote, name: string): Promise<void> {
+  const workflow = await client.arm(name);
+  const firings = workflow.starts.flatMap(({ id, next_at }) => (next_at ? `${id} fires next at ${next_at}.` : []));
+  print(workflow, () => printable([`Armed ${workflow.name}.`, ...firings].join(" ")));
+}
+
+export async function disarm({ client, print }: Remote, name: string): Promise<void> {
+  const workflow = await client.disarm(name);
+  print(workflow, () => `Disarmed ${printable(workflow.name)}. Its runs go on, and it can still be started by hand.`);
+}

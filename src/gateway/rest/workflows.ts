@@ -1,17 +1,19 @@
 import { z } from "zod";
-import { diagnosticRecord, workflowRecord } from "../../operations/records.ts";
+import { diagnosticRecord, workflowDetail, workflowRecord } from "../../operations/records.ts";
 import {
+  armWorkflow,
   deleteWorkflow,
   getWorkflow,
   listWorkflows,
   putWorkflow,
   validateWorkflow,
 } from "../../operations/workflows.ts";
-import { json } from "../../values/shapes.ts";
 import { readText } from "../bodies.ts";
 import { failures, type Routes, withName } from "../routing.ts";
 
 const DOCUMENT_TYPES = ["application/json", "application/yaml", "application/x-yaml", "text/yaml"];
+
+const ARMING = { arm: "Let a workflow's triggers fire", disarm: "Stop a workflow's triggers; its runs go on" };
 
 const tags = ["workflows"];
 const diagnostics = z.array(diagnosticRecord);
@@ -42,7 +44,7 @@ export const workflowRoutes: Routes = async (app) => {
         tags,
         summary: "Get a workflow",
         params: withName,
-        response: { 200: workflowRecord.extend({ definition: json }), ...failures },
+        response: { 200: workflowDetail, ...failures },
       },
     },
     ({ principal, params }) => getWorkflow(deployment, principal, params.name),
@@ -78,6 +80,14 @@ export const workflowRoutes: Routes = async (app) => {
       return { ok: true };
     },
   );
+
+  for (const [verb, summary] of Object.entries(ARMING)) {
+    app.post(
+      `/workflows/:name/${verb}`,
+      { schema: { tags, summary, params: withName, response: { 200: workflowDetail, ...failures } } },
+      ({ principal, params }) => armWorkflow(deployment, principal, params.name, verb === "arm"),
+    );
+  }
 
   const verdict = z.object({ valid: z.boolean(), errors: diagnostics, warnings: diagnostics });
   app.post(

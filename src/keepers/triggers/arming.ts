@@ -37,3 +37,8 @@ export async function rearm(
     ...[...current.values()].map((trigger) => ({ ...trigger, handler: "arm" })),
   ]);
 }
+
+export async function eventsHeardBy(ctx: SharedContext, entries: CatalogEntry[]): Promise<string[]> {
+  const triggers = [...(await triggersOf(ctx, armedOnlyIn(entries, []))).values()];
+  return [...new Set(triggers.flatMap(({ service, key }) => (service === "Event" && key ? key : [])))].sort();
+}

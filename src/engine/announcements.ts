@@ -1,0 +1,38 @@
+/** What a run tells the deployment of itself. It sends nothing unless a start listens, or its `unload` needs it. */
+import { type Gate, gateUrl, type Vote } from "../protocol/gates.ts";
+import { letter } from "../protocol/letters.ts";
+import type { EventName } from "../protocol/triggers.ts";
+import type { JsonObject } from "../values/json.ts";
+import type { Machine } from "./machine.ts";
+
+function announce(machine: Machine, event: EventName, details: JsonObject): void {
+  if (!machine.ambient.events.includes(event)) return;
+  const { id: run, workflow, lineage: { causes = [], started = [] } = {} } = machine.state;
+  const lineage = { causes: [...causes, workflow], started };
+  machine.tell([letter("Event", event, "announce", { payload: { run, workflow, ...details }, lineage })]);
+}
+
+function tellRoster(machine: Machine, handler: "join" | "leave"): void {
+  const { id: run, hash } = machine.state;
+  if (machine.definition.cancelAfterMs !== undefined) machine.tell([letter("Roster", hash, handler, { run })]);
+}
+
+export const announceStart = (machine: Machine): void => tellRoster(machine, "join");
+
+export function announceEnd(machine: Machine): void {
+  const { status, error } = machine.state;
+  tellRoster(machine, "leave");
+  announce(machine, status === "completed" ? "workflow.finished" : "workflow.failed", { status, error });
+}
+
+export function announceQuestion(machine: Machine, { id, step, question, deadlineAt, to }: Gate): void {
+  const url = gateUrl(machine.state.settings, id);
+  const audience = to && { role: to.roles?.[0] ?? null, ids: to.ids ?? null, labels: to.labels ?? null };
+  announce(machine, "human.asked", { task: id, step, question, deadline_ms: deadlineAt, url, to: audience });
+}
+
+export function announceAnswer(machine: Machine, task: string, step: string, votes: Vote[]): void {
+  const { by, type: decision } = votes.at(-1) as Vote;
+  // The HTTP API is the only way to answer a gate.
+  announce(machine, "human.answered", { task, step, via: "api", by, decision });
+}

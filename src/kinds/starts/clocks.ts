@@ -1,0 +1,61 @@
+/** The starts that time fires. */
+import { z } from "zod";
+import { condition } from "../../expressions/fields.ts";
+import { cronPattern, timeZone } from "../../values/cron.ts";
+import { duration, positiveDuration } from "../../values/duration.ts";
+import { json } from "../../values/shapes.ts";
+import { atMostOneOf } from "../fields.ts";
+import { defineKind, done } from "../kind.ts";
+
+const inputs = z.record(z.string(), json).optional();
+
+const clock = z.object({
+  cron: cronPattern.optional(),
+  every: positiveDuration.optional(),
+  at: duration.optional(),
+  tz: timeZone.default("UTC"),
+  jitter: duration.default(0),
+  catch_up: z.enum(["none", "one", "all"]).default("none"),
+});
+
+export type Clock = z.output<typeof clock>;
+
+export const schedule = defineKind({
+  name: "schedule",
+  group: "start",
+  summary: "Starts a run at each occurrence of a cron pattern or an interval, or once after a delay",
+  fields: { inputs },
+  literals: clock.shape,
+  check: (written) =>
+    ["cron", "every", "at"].some((key) => key in written)
+      ? [...atMostOneOf(written, "every", "cron"), ...atMostOneOf(written, "every", "at")]
+      : [{ path: [], message: "a schedule needs `cron`, `every` or `at`" }],
+  warn: (written) =>
+    "tz" in written && !("cron" in written) ? [{ path: ["tz"], message: "tz has no effect without cron" }] : [],
+  keeper: (_, key) => ({ service: "Schedule", key }),
+  begin: ({ inputs }) => done(inputs ?? {}),
+});
+
+const pace = z.object({
+  interval: duration.default(0),
+  delay: duration.default(0),
+  until: condition.optional(),
+  max_iterations: z.int().min(1).optional(),
+  backoff: z
+    .strictObject({ initial: positiveDuration, max: positiveDuration.optional() })
+    .refine(({ initial, max = initial }) => max >= initial, { error: "max must not be shorter than initial" })
+    .optional(),
+});
+
+export type Pace = z.output<typeof pace>;
+
+export const loop = defineKind({
+  name: "loop",
+  group: "start",
+  summary: "Starts a run when the workflow is armed, and another after each one ends",
+  fields: { inputs },
+  literals: pace.shape,
+  localNames: () => ["outcome", "last"],
+  keeper: (_, key) => ({ service: "Loop", key }),
+  begin: ({ inputs }) => done(inputs ?? {}),
+});
