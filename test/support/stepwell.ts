@@ -141,6 +141,7 @@ export class Served extends Api {
     }
     const isReady = () => {
       if (this.child.exitCode !== null) throw new Error(`serve exited: ${this.log}`);
+      if (args.includes("services")) return this.log.includes("services are ready", logged);
       return fetch(`${this.url}/readyz`).then(
         (reply) => reply.ok,
         () => false,
