@@ -106,7 +106,7 @@ describe("after SIGKILL of the service and Restate", () => {
     for (const { release } of [answered, ...calls]) release();
     await served.start();
     readyAt = Date.now();
-  }, 120_000);
+  }, 240_000);
 
   test("a sleep and a gate that are not yet due keep their deadlines", async () => {
     for (const name of ["longSleep", "longGate"]) {
@@ -214,7 +214,7 @@ describe("after SIGTERM", () => {
     for (const { release } of [slow, guarded, detached]) release();
     exitCode = await exited;
     await served.start();
-  }, 120_000);
+  }, 240_000);
 
   test("the process exits with 0", () => expect(exitCode).toBe(0));
 

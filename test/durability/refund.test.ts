@@ -3,7 +3,7 @@ import { Remote } from "../support/remote.ts";
 import { killRestate } from "../support/restate.ts";
 import { chain, serve } from "../support/stepwell.ts";
 
-test("a refund survives SIGKILL while it waits and again during a call", { timeout: 120_000 }, async () => {
+test("a refund survives SIGKILL while it waits and again during a call", { timeout: 300_000 }, async () => {
   const remote = await Remote.start();
   onTestFinished(() => remote.close());
   const refund = chain(

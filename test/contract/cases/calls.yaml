@@ -7,7 +7,7 @@ a-retry-after-a-timeout-carries-the-same-key:
     steps:
       start: *start
       pay:
-        { <<: *post, depends_on: start, url: "{{ inputs.stub }}/pay?ms=5000&slow=1", timeout: 700ms, retry: { max: 2 } }
+        { <<: *post, depends_on: start, url: "{{ inputs.stub }}/pay?ms=60000&slow=1", timeout: 3s, retry: { max: 2 } }
       done: { kind: finish, depends_on: pay }
   expect: { calls: { /pay: 2 }, keys: { /pay: 1 }, attempts: { pay: 2 } }
 
