@@ -163,7 +163,10 @@ export class Stack {
       options: { log, forced },
     } = this;
     const { service_host, service_port, service_url, identity_keys } = this.configuration.config.restate;
-    const outbound: Host["outbound"] = () => ({ directory: this.configuration.directory });
+    const outbound: Host["outbound"] = () => ({
+      ...this.configuration.config,
+      directory: this.configuration.directory,
+    });
     const catalog: Host["catalog"] = (options) => this.deployment.catalog(options);
     const host: Host = { restate, store, outbound, catalog, replicated: service_url !== undefined, forced };
     const identityKeys = this.#embedded ? [this.#embedded.identityKey] : identity_keys;

@@ -29,10 +29,11 @@ export const emptyConfiguration = (): Configuration => ({
   directory: resolve(),
 });
 
-export const policyOf = ({ vars, limits, streams }: Config): Policy => ({
+export const policyOf = ({ vars, limits, streams, email }: Config): Policy => ({
   vars,
   streams: Object.keys(streams),
   fanOut: limits.workflow.fan_out,
+  email: email !== undefined,
 });
 
 export const runtimePolicyOf = (config: Config): Policy => ({
@@ -97,11 +98,12 @@ export function loadConfiguration(source: Source): Loaded {
 
   // Under a key that is wrong, the workflows are not held to that key's default.
   const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
-  const { vars, fanOut, streams } = policyOf(config);
+  const { vars, fanOut, streams, email } = policyOf(config);
   const loader = new WorkflowLoader({
     ...(isSound("vars") && { vars }),
     ...(isSound("limits") && { fanOut }),
     ...(isSound("streams") && { streams }),
+    ...(isSound("email") && { email }),
   });
   const isList = Array.isArray(given.workflows);
   for (const [index, entry] of [given.workflows].flat().entries())

@@ -6,6 +6,7 @@ import { role } from "../protocol/principals.ts";
 import type { Retention } from "../protocol/streams.ts";
 import { positiveDuration } from "../values/duration.ts";
 import { MAX_VALUE_BYTES } from "../values/limits.ts";
+import { mailbox } from "../values/mailbox.ts";
 import type { SecretParts } from "../values/secret-text.ts";
 import { json, labels, name, notBuilt, oneOrMany } from "../values/shapes.ts";
 import { messageOf } from "../values/text.ts";
@@ -100,7 +101,8 @@ export const configSchema = z.strictObject({
       ...notBuilt("instruction"),
     })
     .prefault({}),
-  ...notBuilt("webhooks", "email", "connectors", "store"),
+  email: z.strictObject({ url: secretText, from: mailbox }).optional(),
+  ...notBuilt("webhooks", "connectors", "store"),
   ...notBuilt("mcp", "a2a", "intelligence", "knowledge", "search", "subagents", "skills"),
 });
 

@@ -4,11 +4,14 @@ import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { formatSecretReference, type SecretParts, type SecretReference, SecretText } from "../values/secret-text.ts";
 import { messageOf } from "../values/text.ts";
 import { type Environment, Expression } from "./expression.ts";
+import { joinHtml, splitRecipients } from "./mail.ts";
 import { type Part, parseParts } from "./placeholders.ts";
 import { joinUrl } from "./url.ts";
 
-/** How values are placed in a string: as they are, percent-encoded, or beside secrets that a call resolves. */
-export type Placement = "text" | "url" | "secrets";
+const JOINERS = { url: joinUrl, html: joinHtml, recipients: splitRecipients };
+
+/** How values are placed in a string: as they are, beside secrets that a call resolves, or so that they stay values. */
+export type Placement = "text" | "secrets" | keyof typeof JOINERS;
 
 export interface TemplateSite {
   placementAt?(path: Path): Placement;
@@ -117,7 +120,7 @@ function build(node: Node, nextValue: () => Json): unknown {
 }
 
 function buildString(parts: Part[], placement: Placement, nextValue: () => Json): unknown {
-  if (parts.length === 1 && parts[0] instanceof Expression) return nextValue();
+  if (parts.length === 1 && parts[0] instanceof Expression && placement !== "html") return nextValue();
   let length = 0;
   const filled: SecretParts = parts.map((part) => {
     if (!(part instanceof Expression)) return part;
@@ -127,6 +130,6 @@ function buildString(parts: Part[], placement: Placement, nextValue: () => Json)
     return text;
   });
   if (!filled.every((part) => typeof part === "string")) return new SecretText(filled);
-  if (placement !== "url") return filled.join("");
-  return joinUrl(filled.map((text, index) => ({ text, isValue: parts[index] instanceof Expression })));
+  if (placement === "text" || placement === "secrets") return filled.join("");
+  return JOINERS[placement](filled.map((text, index) => ({ text, isValue: parts[index] instanceof Expression })));
 }

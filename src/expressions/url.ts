@@ -1,6 +1,6 @@
 import { shorten } from "../values/text.ts";
 
-export interface UrlPiece {
+export interface Piece {
   text: string;
   /** It came from the run's data, not from the document. */
   isValue: boolean;
@@ -11,7 +11,7 @@ const DOT_SEGMENT = /\/(?:\.|%2e){1,2}(?=\/|$)/gi;
 const dotSegments = (url: string): number => url.split(/[?#]/, 1)[0]?.match(DOT_SEGMENT)?.length ?? 0;
 
 /** Joins a URL so that no value can change more of it than the place where it stands. */
-export function joinUrl(pieces: UrlPiece[]): string {
+export function joinUrl(pieces: Piece[]): string {
   let url = "";
   let withoutValues = "";
   for (const { text, isValue } of pieces) {

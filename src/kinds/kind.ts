@@ -114,7 +114,7 @@ export interface Route {
 }
 
 /** What the configuration allows, as far as it is known where the definition loads. */
-export type Limits = { fanOut?: number; streams?: string[] };
+export type Limits = { fanOut?: number; streams?: string[]; email?: boolean };
 
 /** How a step takes a call to its URL. None of it is rendered, since the call may come before the step begins. */
 export interface Callback {
@@ -154,7 +154,7 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   /** Faults that involve several fields, as they are written. */
   check?(written: JsonObject, limits: Limits): Finding[];
   /** What loads, but cannot be what its author meant. */
-  warn?(written: JsonObject): Finding[];
+  warn?(written: JsonObject, limits: Limits): Finding[];
   routes?(literals: Parsed<Literals>): Route[];
   /** The names that it adds for its own expressions and for its bodies. */
   localNames?(literals: Partial<Parsed<Literals>>): string[];

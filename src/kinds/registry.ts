@@ -1,4 +1,5 @@
 import { http } from "./calls/http.ts";
+import { notify } from "./calls/notify.ts";
 import { parallel, race, subgraph } from "./control/branches.ts";
 import { assert, checkpoint, failKind, finish, noop } from "./control/endings.ts";
 import { batch, foreach } from "./control/fan-out.ts";
@@ -39,7 +40,7 @@ export const KINDS: readonly Kind[] = [
   ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
   ...[approval, human, sleep],
   ...WAIT_FORMS,
-  ...[emit, http],
+  ...[emit, http, notify],
   ...[webhookWait],
 ];
 
@@ -51,6 +52,6 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 export const UNBUILT_STARTS = "webhook signal stream correlate a2a subscribe".split(" ");
 export const UNBUILT_STEPS = `workflow join pause schedule.wait workflow.wait workflow.signal
   workflow.cancel a2a.wait message memory.get memory.set memory.push memory.shift memory.pop memory.list memory.delete
-  artifact.create artifact.get artifact.delete capability notify mcp.tool mcp.resource tool a2a.send a2a.delegate
+  artifact.create artifact.get artifact.delete capability mcp.tool mcp.resource tool a2a.send a2a.delegate
   knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize
   decide`.split(/\s+/);

@@ -10,6 +10,8 @@ export interface Policy {
   vars?: Record<string, unknown>;
   fanOut?: number;
   streams?: string[];
+  /** Whether there is a mail server. */
+  email?: boolean;
   /** Set for a definition that came through the API, not from the configuration. */
   runtime?: { secrets: string[]; privateNetwork: boolean };
 }

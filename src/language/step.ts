@@ -159,7 +159,7 @@ export function compileStep(id: string, index: number, written: unknown, around:
   checkExpressionsIn({ when }, names, [], report);
   checkExpressionsIn(own, inner.names, [], report);
   report.add(kind.check?.(written, report.policy));
-  report.add(kind.warn?.(written), "warning");
+  report.add(kind.warn?.(written, report.policy), "warning");
   checkWrite(id, kind, written, around, report);
   const calls = kind.group === "call";
   if (calls) checkCredentials(written, report);

@@ -3,8 +3,9 @@ import { lookup } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
 import { buildConnector } from "undici";
+import { FinalError } from "./failures.ts";
 
-export class PrivateAddressError extends Error {
+export class PrivateAddressError extends FinalError {
   constructor(host: string, address: string) {
     const subject = host === address ? address : `${host} (${address})`;
     super(`${subject} is a private, loopback or link-local address; set allow_private: true to call it`);

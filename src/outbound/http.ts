@@ -6,6 +6,7 @@ import { Agent, type Dispatcher } from "undici";
 import type { HttpCall, HttpReply } from "../protocol/calls.ts";
 import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { publicConnector } from "./addresses.ts";
+import { FinalError } from "./failures.ts";
 import type { Secrets } from "./secrets.ts";
 
 const MAX_REDIRECTS = 10;
@@ -27,7 +28,7 @@ const publicOnly = new Agent({ ...untimed, connect: publicConnector() });
 
 export const dispatcherFor = (allowPrivate: boolean): Dispatcher => (allowPrivate ? anywhere : publicOnly);
 
-export class ReplyTooLargeError extends Error {
+export class ReplyTooLargeError extends FinalError {
   constructor() {
     super(`the reply is over the limit of ${inMib(MAX_VALUE_BYTES)}`);
   }

@@ -1,4 +1,5 @@
 import type { Json } from "../values/json.ts";
+import type { Mailbox } from "../values/mailbox.ts";
 import type { SecretParts } from "../values/secret-text.ts";
 
 /** An HTTP request with its secrets still unresolved, so it is safe to journal. */
@@ -14,7 +15,20 @@ export interface HttpCall {
 
 export type HttpReply = { status: number; headers: Record<string, string>; body: string };
 
-export type Call = HttpCall;
+/** The server and the sender are the configuration's. `id` makes the Message-ID. */
+export interface MailCall {
+  type: "mail";
+  id: string;
+  to: Mailbox[];
+  subject: string;
+  text?: string;
+  html?: string;
+}
+
+/** `rejected` is there only if the server took the mail for some recipients and not for others. */
+export type MailReceipt = { message_id: string; accepted: string[]; rejected?: string[] };
+
+export type Call = HttpCall | MailCall;
 
 export interface CallRequest {
   run: string;

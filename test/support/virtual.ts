@@ -4,7 +4,7 @@ import { viewOf } from "../../src/engine/view.ts";
 import type { Definition } from "../../src/language/definition.ts";
 import type { Policy } from "../../src/language/report.ts";
 import { compileWorkflow } from "../../src/language/workflow.ts";
-import type { CallRequest } from "../../src/protocol/calls.ts";
+import type { CallRequest, MailCall } from "../../src/protocol/calls.ts";
 import type { Ballot, CastResult } from "../../src/protocol/gates.ts";
 import { type Order, Simulation, type SimulationOptions } from "../../src/simulation/simulation.ts";
 import type { VirtualRun } from "../../src/simulation/virtual-run.ts";
@@ -53,7 +53,12 @@ export function simulate(options: Partial<SimulationOptions> = {}) {
   const simulation = new Simulation({
     now: EPOCH,
     restores: () => true,
-    answer({ call: { method, url, headers, body = "" } }) {
+    answer({ call }) {
+      if (call.type === "mail") {
+        const accepted = call.to.map(({ address }) => address);
+        return { result: { type: "reply", value: { message_id: `<${call.id}@stub.test>`, accepted } } };
+      }
+      const { method, url, headers, body = "" } = call;
       const shown = headers.map(([name, parts]) => [
         name.toLowerCase(),
         parts.map((part) => (typeof part === "string" ? part : `<${part.from} ${part.name}>`)).join(""),
@@ -103,6 +108,9 @@ export async function failureOf(step: Written, inputs: Json = {}): Promise<strin
 
 export const requestsOf = ({ commands }: VirtualRun): CallRequest[] =>
   commands.flatMap((command) => (command.type === "call" ? command.request : []));
+
+export const mailsOf = (run: VirtualRun): MailCall[] =>
+  requestsOf(run).flatMap(({ call }) => (call.type === "mail" ? call : []));
 
 export const approve = (by = "ops"): Ballot => ({ type: "approve", by, at: EPOCH, comment: null });
 export const deny = (by = "ops", comment: string | null = null): Ballot => ({ type: "deny", by, at: EPOCH, comment });

@@ -1,0 +1,2 @@
+/** Another attempt cannot help. */
+export class FinalError extends Error {}
