@@ -120,6 +120,7 @@ function addRemoteCommands(program: Program): void {
     .option("--workflow <name>", "only of this workflow")
     .addOption(new Option("--status <status>", "only with this status").choices(RUN_STATUSES))
     .option("--key <key>", "only with this key")
+    .option("--parent <run>", "only the children of this run")
     .addOption(limit());
   program
     .remote("show <run>", "Show a run and its steps", async () => (await runs()).show)
@@ -127,6 +128,10 @@ function addRemoteCommands(program: Program): void {
   program
     .remote("cancel <run>", "Cancel a run", async () => (await runs()).cancel)
     .option("--reason <text>", "kept as the run's error");
+  program
+    .remote("signal <name>", "Send a signal", async () => (await import("./remote/signals.ts")).signal)
+    .option("--run <run>", "to this run, which holds it until it waits for it (default: to all who listen now)")
+    .option("--payload <json>", "what it carries");
   program
     .remote("approvals", "List the open gates: approvals and questions", async () => (await gates()).list)
     .option("--run <run>", "only of this run")

@@ -78,7 +78,9 @@ export class Client {
   runs({
     limit,
     ...filter
-  }: { workflow?: string; status?: RunStatus; key?: string } & Limit = {}): Promise<RunSummaryRecord[]> {
+  }: { workflow?: string; status?: RunStatus; key?: string; parent?: string } & Limit = {}): Promise<
+    RunSummaryRecord[]
+  > {
     return this.#list("/v1/runs", "runs", filter, limit);
   }
 
@@ -99,6 +101,11 @@ export class Client {
 
   cancel(id: string, reason?: string): Promise<RunRecord> {
     return this.#connection.json("POST", path`/v1/runs/${id}/cancel`, { body: { reason } });
+  }
+
+  /** Without `run`, a broadcast. */
+  signal(name: string, more: { payload?: Json; run?: string } = {}): Promise<{ delivered: number }> {
+    return this.#connection.json("POST", "/v1/signals", { body: { name, ...more } });
   }
 
   /** The open gates, `human` ones too. */

@@ -82,10 +82,10 @@ export const timedOut = ({ state }: Place): Action => ({
   timedOut: true,
 });
 
-export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?: unknown): Flight {
+export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?: unknown, busy = false): Flight {
   const flight = Object.assign(place.state.flight as Flight, { on, memo });
   const { group } = place.step.kind;
-  const works = on === "call" || on === "bodies" || (on === "wait" && (group === "state" || group === "call"));
+  const works = busy || on === "call" || on === "bodies" || (on === "wait" && (group === "state" || group === "call"));
   const status = works ? "running" : "suspended";
   if (status !== place.state.status || on !== "wait") machine.setStatus(place, status);
   // Whoever makes a call enforces its timeout.

@@ -10,7 +10,7 @@ import { inMib, MAX_GATHERED_BYTES } from "../values/limits.ts";
 import { isGate, urlOf } from "./addresses.ts";
 import { emptyLog } from "./data.ts";
 import type { Machine } from "./machine.ts";
-import type { Place, Scope } from "./place.ts";
+import { gateIdOf, type Place, type Scope } from "./place.ts";
 import { isLive } from "./scheduler.ts";
 import type { StepState } from "./state.ts";
 
@@ -94,6 +94,7 @@ function namesAt(machine: Machine, place: Place): JsonObject {
       workflow: run.workflow,
       start: run.start,
       principal: run.principal,
+      parent: run.parent,
       task: null,
       attempt: 1,
       status: "running",
@@ -138,9 +139,13 @@ export function contextAt(machine: Machine, place: Place): { environment: Enviro
       return place.idempotencyKey(run.id);
     },
     self: { run: run.id, ticket: place.ticket },
+    get attemptId() {
+      return gateIdOf(run, place.ticket);
+    },
     run,
     tolerant: place.step.onError === "continue",
     fanOut: run.settings.fanOut,
+    isWrittenOut: (field) => place.step.fields.isWrittenOut(field),
     evaluate: (expression, locals) => expression.evaluate(seeing(locals)),
     holds: (expression, locals) => holds(expression, seeing(locals)),
   };

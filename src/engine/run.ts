@@ -9,6 +9,8 @@ import type { Definition, Step } from "../language/definition.ts";
 import type { CallResult } from "../protocol/calls.ts";
 import type { Moment } from "../protocol/catalog.ts";
 import type { GateOutcome } from "../protocol/gates.ts";
+import { filled } from "../protocol/letters.ts";
+import { isOpenTo } from "../protocol/reach.ts";
 import type { HistoryEntry, RunEvent, StartRequest } from "../protocol/runs.ts";
 import type { PageReader } from "../protocol/stored.ts";
 import { formatDuration } from "../values/duration.ts";
@@ -45,7 +47,7 @@ export class Run {
     moment: Moment,
     readPage: PageReader,
   ): Promise<Run> {
-    const { id, hash, key, principal, start, settings, subscribers, ancestors = [] } = request;
+    const { id, hash, key, principal, start, settings, subscribers, ancestors = [], actor } = request;
     const state: RunState = {
       ...{
         createdAt: moment.now,
@@ -57,6 +59,7 @@ export class Run {
         principal,
         parent: ancestors.at(-1) ?? null,
         ancestors,
+        actor,
         finishedAt: null,
         error: null,
         cause: null,
@@ -117,6 +120,7 @@ export class Run {
       case "expired":
         return place && awaited === "wait" ? expire(machine, place) : undefined;
       case "subscribe":
+        if (!isOpenTo(state, event.onlyOf)) return machine.tell([filled(event.blank, null)]);
         state.subscribers ??= {};
         state.subscribers[event.name] = event.blank;
         return;
@@ -254,7 +258,9 @@ export class Run {
   #updateStatus(): void {
     const { state, history, now, hasEnded } = this.#machine;
     if (hasEnded) return;
-    const calling = Object.values(state.scopes).some(({ steps }) => steps.some(({ flight }) => flight?.on === "call"));
+    const calling = Object.values(state.scopes).some(({ steps }) =>
+      steps.some(({ flight, status }) => flight?.on === "call" || (flight?.on === "wait" && status === "running")),
+    );
     const status = calling || this.hasWork ? "running" : "suspended";
     if (status !== state.status) history.push({ at: now, type: "run", status });
     state.status = status;

@@ -4,6 +4,7 @@ import type { Slot } from "../kinds/kind.ts";
 import type { CallRequest } from "../protocol/calls.ts";
 import type { Gate } from "../protocol/gates.ts";
 import type { Letter } from "../protocol/letters.ts";
+import type { Principal } from "../protocol/principals.ts";
 import type { RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Lineage } from "../protocol/triggers.ts";
@@ -12,6 +13,7 @@ import type { Log } from "./data.ts";
 export interface RunState extends RunSummary {
   start: string;
   settings: RunSettings;
+  actor?: Principal;
   inputs: Stored;
   output?: Stored;
   /** The writes to each variable since it was last overwritten. */
@@ -65,6 +67,7 @@ export interface Flight {
   expire?: Letter;
   leave?: Letter[];
   abandon?: Letter[];
+  acknowledge?: Letter[];
   items?: Log;
   ends?: Log;
   /** The keys of its open bodies. */

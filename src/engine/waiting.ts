@@ -7,10 +7,11 @@ import type { Place } from "./place.ts";
 import { setTimer } from "./timers.ts";
 
 export function wait(machine: Machine, place: Place, action: Extract<Action, { type: "wait" }>): void {
-  const flight = takeOff(machine, place, "wait", action.memo);
+  const flight = takeOff(machine, place, "wait", action.memo, action.busy);
   flight.expire = action.expire ?? flight.expire;
   flight.leave = action.leave ?? flight.leave;
   flight.abandon = action.abandon ?? flight.abandon;
+  flight.acknowledge = action.acknowledge ?? flight.acknowledge;
   machine.tell(action.tell);
   if (action.ask) machine.commands.push({ type: "ask", ticket: place.ticket, letter: action.ask });
   if (action.wakeInMs !== undefined) setTimer(machine.state, place, "wake", machine.now + action.wakeInMs);
@@ -20,7 +21,7 @@ export function hear(machine: Machine, place: Place, value: Json): Promise<void>
   const { step, state } = place;
   return ask(machine, place, async (context) => {
     const action = await step.kind.onHeard?.(value, state.flight?.memo, context, step.literals);
-    if (state.flight && action?.type !== "wait") delete state.flight.abandon;
+    if (state.flight && action?.type !== "wait") state.flight.abandon = state.flight.acknowledge;
     return action;
   });
 }

@@ -4,6 +4,9 @@ import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
 import { log } from "./log.ts";
 import { roster } from "./roster.ts";
+import { mailbox } from "./signals/mailbox.ts";
+import { signal } from "./signals/signal.ts";
+import { signalStart } from "./signals/starts.ts";
 import { stream } from "./streams/stream.ts";
 import { event } from "./triggers/event.ts";
 import { loop } from "./triggers/loop.ts";
@@ -22,5 +25,8 @@ export const KEEPERS: readonly Keeper[] = [
   loop,
   event,
   roster,
+  signal,
+  signalStart,
+  mailbox,
   wait,
 ];

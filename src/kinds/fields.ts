@@ -46,6 +46,11 @@ export const stepId = z.string({
   error: ({ input }) => `must name ONE step as a string (got ${typeName(input)})`,
 });
 
+/** The output of an asynchronous `workflow` step stands for the run that it names. */
+export const runId = z
+  .union([z.string(), z.object({ run: z.string() })])
+  .transform((given) => (typeof given === "string" ? given : given.run));
+
 export function atMostOneOf(written: JsonObject, ...keys: string[]): Finding[] {
   const [first, second] = keys.filter((key) => key in written);
   return second ? [{ path: [second], message: `${first} and ${second} exclude each other`, atKey: true }] : [];

@@ -9,6 +9,7 @@ import type { Placement } from "../expressions/template.ts";
 import type { Call } from "../protocol/calls.ts";
 import type { GateTerms, Vote } from "../protocol/gates.ts";
 import type { Letter, Waiter } from "../protocol/letters.ts";
+import type { Principal } from "../protocol/principals.ts";
 import type { EndStatus, RunSettings, RunSummary } from "../protocol/runs.ts";
 import type { WebhookRequest } from "../protocol/webhooks.ts";
 import type { Json, JsonObject, Path } from "../values/json.ts";
@@ -53,7 +54,11 @@ export type Wait<Memo> = {
   leave?: Letter[];
   /** Sent unless something that it heard ends the attempt. */
   abandon?: Letter[];
+  /** Sent if something that it heard ends the attempt. */
+  acknowledge?: Letter[];
   wakeInMs?: number;
+  /** What it waits for is work that it has set going, so the step and its run are `running`. */
+  busy?: boolean;
 };
 
 /** Which instance of a body: an element or a pass by number, a branch by name, or the only one. */
@@ -82,10 +87,14 @@ export interface StepContext {
   idempotencyKey: string;
   /** This attempt, for whoever is to answer it. */
   self: Waiter;
-  run: Readonly<RunSummary & { settings: RunSettings }>;
+  /** Names this attempt among those of all runs. */
+  attemptId: string;
+  run: Readonly<RunSummary & { settings: RunSettings; actor?: Principal }>;
   /** The step has `on_error: continue`. */
   tolerant: boolean;
   fanOut: number;
+  /** No part of the field comes from the run's data. */
+  isWrittenOut(field: string): boolean;
   evaluate(expression: Expression, locals?: JsonObject): Json | Promise<Json>;
   holds(expression: Expression, locals?: JsonObject): Promise<boolean>;
 }

@@ -10,9 +10,11 @@ import { dedupe, filter, map, reduce, sort } from "./data/lists.ts";
 import { parse } from "./data/parse.ts";
 import { assign, template, transform, validate } from "./data/values.ts";
 import type { Kind } from "./kind.ts";
+import { workflowSignal } from "./runs/signal.ts";
 import { manual, once } from "./starts/by-hand.ts";
 import { loop, schedule } from "./starts/clocks.ts";
 import { event } from "./starts/event.ts";
+import { signalStart } from "./starts/signal.ts";
 import { emit } from "./streams/emit.ts";
 import { webhookWait } from "./waits/callback.ts";
 import { approval, human } from "./waits/gates.ts";
@@ -40,6 +42,7 @@ export const KINDS: readonly Kind[] = [
   ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
   ...[approval, human, sleep],
   ...WAIT_FORMS,
+  ...[signalStart, workflowSignal],
   ...[emit, http, notify],
   ...[webhookWait],
 ];
@@ -49,8 +52,8 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 );
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
-export const UNBUILT_STARTS = "webhook signal stream correlate a2a subscribe".split(" ");
-export const UNBUILT_STEPS = `workflow join pause schedule.wait workflow.wait workflow.signal
+export const UNBUILT_STARTS = "webhook stream correlate a2a subscribe".split(" ");
+export const UNBUILT_STEPS = `workflow join pause schedule.wait workflow.wait
   workflow.cancel a2a.wait message memory.get memory.set memory.push memory.shift memory.pop memory.list memory.delete
   artifact.create artifact.get artifact.delete capability mcp.tool mcp.resource tool a2a.send a2a.delegate
   knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize

@@ -77,6 +77,10 @@ export class Fields {
     this.#constant = isConstant ? value : undefined;
   }
 
+  isWrittenOut(field: string): boolean {
+    return !this.#template.dynamicPaths.some(([key]) => key === field);
+  }
+
   async render(environment: Environment): Promise<Rendered> {
     if (this.#constant) return this.#constant;
     const { value, findings } = this.#parse(await this.#template.render(environment));

@@ -1,6 +1,8 @@
 /** Approvals and questions: finding the open ones, and answering them. */
+
 import { type Gate, type GateOutcome, isVote, outcomeOf, runOfGate, type Vote } from "../protocol/gates.ts";
 import type { Principal } from "../protocol/principals.ts";
+import { isRunId } from "../protocol/reach.ts";
 import { type Position, selectBallots, selectGates } from "../restate/listings.ts";
 import type { Json } from "../values/json.ts";
 import { JsonSchema } from "../values/json-schema.ts";
@@ -12,7 +14,6 @@ import { barToAnswering, isOverride, maySeeGate } from "./permissions.ts";
 import { presentVote } from "./presenting.ts";
 import { type AnswerRecord, type GateRecord, timeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
-import { isRunId } from "./runs.ts";
 
 export type Answer = { decision?: "approve" | "deny"; comment?: string | null; answer?: Json };
 type GateFilter = { run?: string; workflow?: string };

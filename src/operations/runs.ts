@@ -1,4 +1,5 @@
 import type { Principal } from "../protocol/principals.ts";
+import { isRunId, noSuchRun } from "../protocol/reach.ts";
 import { hasEnded, type RunSummary, type RunView } from "../protocol/runs.ts";
 import { type RunFilter, selectRuns } from "../restate/listings.ts";
 import { shorten } from "../values/text.ts";
@@ -16,11 +17,9 @@ const CANCEL_WAIT_MS = 2000;
 /** How long to wait for a run's end. The signal cuts the wait short. */
 export type Patience = { waitMs?: number; signal?: AbortSignal };
 
-export const isRunId = (id: string): boolean => /^\w{1,64}$/.test(id);
-
 /** Someone else's run is missing, as an unknown one is. */
 function visible<Run extends RunSummary>(principal: Principal, id: string, run: Run | null): Run {
-  if (!run || !maySeeRun(principal, run)) throw new Refusal("missing", `there is no run "${shorten(id, 70)}"`);
+  if (!run || !maySeeRun(principal, run)) throw new Refusal("missing", noSuchRun(id));
   return run;
 }
 

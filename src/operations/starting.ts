@@ -56,6 +56,7 @@ async function create(deployment: Deployment, principal: Principal, order: Start
     payload,
     ...prepared,
     principal: principal.id,
+    actor: principal,
     settings,
   };
   const minted = order.idempotencyKey === undefined ? { now, ambient } : undefined;

@@ -2,6 +2,7 @@ import type { Json } from "../values/json.ts";
 import type { CallResult } from "./calls.ts";
 import type { GateOutcome, Vote } from "./gates.ts";
 import type { Letter } from "./letters.ts";
+import type { Principal } from "./principals.ts";
 import type { Stored } from "./stored.ts";
 import type { Lineage } from "./triggers.ts";
 import type { PublicUrls } from "./webhooks.ts";
@@ -43,6 +44,8 @@ export interface StartRequest {
   settings: RunSettings;
   /** The driver adds 128 bits from `crypto` if the definition has a callback. */
   secret?: string;
+  /** The principal's role, labels and grants, as they were at the start. */
+  actor?: Principal;
   /** For a child run: the runs above it, from the first down to its parent. */
   ancestors?: string[];
   /** For a run that an event led to, or the child of one. */
@@ -70,8 +73,8 @@ export type RunEvent =
   | { type: "gate"; ticket: string; outcome: GateOutcome }
   | { type: "heard"; ticket: string; value: Json }
   | { type: "expired"; ticket: string }
-  /** A run that has ended fills the blank at once, and an unknown one fills it with null. */
-  | { type: "subscribe"; name: string; blank: Letter }
+  /** A run that has ended fills the blank at once, and one that is unknown or out of reach fills it with null. */
+  | { type: "subscribe"; name: string; blank: Letter; onlyOf?: string }
   | { type: "unsubscribe"; name: string }
   | { type: "cancel"; by: string | null; reason: string | null };
 

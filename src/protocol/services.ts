@@ -7,6 +7,7 @@ import type { Casting, CastResult, Gate } from "./gates.ts";
 import type { Letter } from "./letters.ts";
 import type { LimiterServices } from "./limiters.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
+import type { SignalServices } from "./signals.ts";
 import type { StreamServices } from "./streams.ts";
 import type { TriggerServices } from "./triggers.ts";
 import type { WaitServices } from "./waits.ts";
@@ -15,7 +16,13 @@ import type { OpenCallback, WebhookServices } from "./webhooks.ts";
 /** Wakes when the run ends, or when its history has more than `pages` pages. */
 export type Interest = { pages: number | null };
 
-export interface Services extends StreamServices, WebhookServices, LimiterServices, TriggerServices, WaitServices {
+export interface Services
+  extends StreamServices,
+    WebhookServices,
+    LimiterServices,
+    SignalServices,
+    TriggerServices,
+    WaitServices {
   /** Keyed by run id. */
   Run: {
     /**

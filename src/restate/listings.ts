@@ -26,7 +26,7 @@ async function select<Row>(restate: RestateClient, conditions: string[], order: 
   return rows.map(({ value_utf8 }) => JSON.parse(value_utf8));
 }
 
-export type RunFilter = Partial<Record<"workflow" | "status" | "key" | "principal", string>>;
+export type RunFilter = Partial<Record<"workflow" | "status" | "key" | "principal" | "parent", string>>;
 
 /** Newest first. */
 export function selectRuns(

@@ -7,6 +7,7 @@ import { payloadByHand, prepareStart } from "../language/starts.ts";
 import type { CallRequest, CallResult } from "../protocol/calls.ts";
 import type { Catalog } from "../protocol/catalog.ts";
 import { filled, type Letter } from "../protocol/letters.ts";
+import type { Principal } from "../protocol/principals.ts";
 import type { RunEvent, RunSettings, StartRequest } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
 import { VirtualRun } from "./virtual-run.ts";
@@ -29,6 +30,8 @@ export interface Order {
   start?: string;
   id?: string;
   principal?: string;
+  /** What the principal is. Without it, it has the least rights. */
+  actor?: Principal;
 }
 
 const SETTINGS: RunSettings = {
@@ -58,13 +61,22 @@ export class Simulation {
   /** Starts a run by hand. Throws `BadInputsError` where a server would make no run. */
   async start(definition: Definition, order: Order = {}): Promise<VirtualRun> {
     const { world, settings, runs } = this;
-    const { id = runs.size ? `virtual${runs.size + 1}` : "virtual", principal = null, inputs: given } = order;
+    const { id = runs.size ? `virtual${runs.size + 1}` : "virtual", principal = null, actor, inputs: given } = order;
     const start = definition.starts.find((step) => step.id === (order.start ?? step.id));
     if (!start) throw new Error(`workflow "${definition.name}" has no start "${order.start}"`);
     const { now } = world;
     const payload = payloadByHand(start, principal, now);
     const prepared = await prepareStart(definition, { start, payload, given, instance: settings.instance, now });
-    return this.#create({ id, hash: definition.hash, start: start.id, payload, principal, settings, ...prepared });
+    return this.#create({
+      id,
+      hash: definition.hash,
+      start: start.id,
+      payload,
+      principal,
+      actor,
+      settings,
+      ...prepared,
+    });
   }
 
   async #create(request: StartRequest): Promise<VirtualRun> {

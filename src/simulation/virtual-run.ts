@@ -103,7 +103,7 @@ export class VirtualRun {
       for (const command of run.takeCommands()) {
         this.#carryOut(command);
         if (command.type !== "ask") continue;
-        const value = await world.call<Json>(command.letter);
+        const value = await world.callInTurn<Json>(command.letter);
         if (value !== null) events.push({ type: "heard", ticket: command.ticket, value });
       }
     }

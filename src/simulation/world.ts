@@ -6,7 +6,7 @@ import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
 import { type Letter, letter } from "../protocol/letters.ts";
 import type { RunSettings } from "../protocol/runs.ts";
 
-type Job = { id: string; at: number; yields: boolean; work(): Promise<unknown> };
+type Job = { id: string; at: number; yields: boolean; letter?: Letter; work(): Promise<unknown> };
 
 /** As it would arrive over a wire. */
 const copy = <Value>(value: Value): Value => (value === undefined ? value : JSON.parse(JSON.stringify(value)));
@@ -53,12 +53,23 @@ export class World {
 
   send(sent: Letter, at = this.now): string {
     const asSent = copy(sent);
-    return this.schedule(at, () => this.call(asSent));
+    return this.schedule(at, () => this.call(asSent), false, asSent);
+  }
+
+  /** A call that, as on Restate, does not overtake the letters that are on their way to the same key. */
+  async callInTurn<Reply>(sent: Letter): Promise<Reply> {
+    const isAhead = ({ at, letter }: Job): boolean =>
+      at <= this.now && letter?.service === sent.service && letter.key === sent.key && sent.service !== "Run";
+    for (const job of this.#jobs.filter(isAhead)) {
+      this.cancel(job.id);
+      await job.work();
+    }
+    return this.call(sent);
   }
 
   /** A job that `yields` goes after the others of its moment. */
-  schedule(when: number, work: Job["work"], yields = false): string {
-    const job = { id: String(++this.#jobsMade), at: Math.max(when, this.now), yields, work };
+  schedule(when: number, work: Job["work"], yields = false, letter?: Letter): string {
+    const job = { id: String(++this.#jobsMade), at: Math.max(when, this.now), yields, letter, work };
     const before = this.#jobs.findLastIndex(
       (other) => other.at < job.at || (other.at === job.at && (yields || !other.yields)),
     );

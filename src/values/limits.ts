@@ -26,6 +26,10 @@ export const MAX_ITERATIONS = 10_000;
 export const MAX_RETRIES = 20;
 export const MAX_SEND_BACKS = 100;
 
+export const MAX_SIGNAL_BYTES = MIB;
+export const MAX_HELD_SIGNALS = 1000;
+export const MAX_CHILD_DEPTH = 16;
+
 export const MAX_CALL_MS = 24 * 3_600_000;
 export const MAX_DURATION_MS = 100 * 365 * 24 * 3_600_000;
 

@@ -1,4 +1,4 @@
-import { type Json, TooDeepError } from "./json.ts";
+import { checkDepth, type Json, TooDeepError } from "./json.ts";
 import { inMib, MAX_GATHERED_BYTES, MAX_JSON_DEPTH } from "./limits.ts";
 
 /** Smaller values are quicker to measure again than to remember. */
@@ -25,4 +25,11 @@ function leastBytes(value: Json, depth: number): number {
 export function bounded<Value extends Json>(value: Value, maxBytes = MAX_GATHERED_BYTES): Value {
   if (leastBytes(value, 1) > maxBytes) throw new Error(`the value is over the limit of ${inMib(maxBytes)}`);
   return value;
+}
+
+/** For a value that goes into a message. */
+export function checkFits(value: Json, maxBytes: number): void {
+  checkDepth(bounded(value, maxBytes));
+  if (Buffer.byteLength(JSON.stringify(value)) > maxBytes)
+    throw new Error(`the value is over the limit of ${inMib(maxBytes)}`);
 }

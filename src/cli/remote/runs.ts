@@ -17,6 +17,7 @@ const MAX_INPUTS_SHOWN = 500;
 const MAX_OPEN_GATES_SHOWN = 10;
 
 type StartOptions = InputOptions & { wait?: boolean; idempotencyKey?: string; start?: string };
+type ListOptions = { workflow?: string; status?: RunStatus; key?: string; parent?: string; limit: number };
 
 const hasStatus = (error: unknown, status: number): boolean => error instanceof ApiError && error.status === status;
 
@@ -70,9 +71,9 @@ export async function start(remote: Remote, workflow: string, options: StartOpti
 
 export async function list(
   { client, print, style }: Remote,
-  { workflow, status, key, limit }: { workflow?: string; status?: RunStatus; key?: string; limit: number },
+  { workflow, status, key, parent, limit }: ListOptions,
 ): Promise<void> {
-  const found = await client.runs({ workflow, status, key, limit: limit + 1 });
+  const found = await client.runs({ workflow, status, key, parent, limit: limit + 1 });
   const runs = found.slice(0, limit);
   const rows = runs.map((run) => [
     printable(run.id),
@@ -95,6 +96,7 @@ function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, g
     Workflow: `${run.workflow} (version ${run.hash.slice(0, 12)})`,
     Error: run.error,
     Key: run.key,
+    Parent: run.parent,
     Started: `${run.created_at}${run.principal ? ` by ${run.principal}` : ""}`,
     Took: run.finished_at && timeTaken(run.created_at, run.finished_at),
     Inputs: shorten(JSON.stringify(run.inputs), MAX_INPUTS_SHOWN),

@@ -3,6 +3,7 @@
 import type { Routes } from "../routing.ts";
 import { approvalRoutes } from "./approvals.ts";
 import { runRoutes } from "./runs.ts";
+import { signalRoutes } from "./signals.ts";
 import { streamRoutes } from "./streams.ts";
 import { workflowRoutes } from "./workflows.ts";
 
@@ -14,5 +15,6 @@ export const api: Routes = async (app) => {
     request.principal = app.deployment.authenticate(bearerOf(request.headers.authorization));
     app.deployment.checkOpen();
   });
-  for (const routes of [workflowRoutes, runRoutes, approvalRoutes, streamRoutes]) await app.register(routes);
+  for (const routes of [workflowRoutes, runRoutes, signalRoutes, approvalRoutes, streamRoutes])
+    await app.register(routes);
 };

@@ -65,6 +65,7 @@ export const runRoutes: Routes = async (app) => {
           workflow: filter(z.string()),
           status: filter(z.enum(RUN_STATUSES)),
           key: filter(z.string()),
+          parent: filter(z.string()),
         }),
         response: { 200: z.object({ runs: z.array(runSummaryRecord), next }), ...failures },
       },

@@ -3,8 +3,7 @@ import type { Expression } from "../../expressions/expression.ts";
 import type { Lineage, StartRef } from "../../protocol/triggers.ts";
 import { defineObject } from "../keeper.ts";
 import { fire, isTrue, startOf } from "./firing.ts";
-
-const keyOf = ({ workflow, start }: StartRef): string => `${workflow}/${start}`;
+import { LISTENING, listeningStarts } from "./listening.ts";
 
 const union = (...lists: string[][]): string[] => [...new Set(lists.flat())];
 
@@ -20,20 +19,12 @@ function lineageFor(watcher: string, { causes, started }: Lineage, watchers: str
 export const event = defineObject(
   "Event",
   {
-    async arm(ctx, ref) {
-      ctx.set(keyOf(ref), ref);
-      return null;
-    },
-
-    async disarm(ctx, ref) {
-      ctx.clear(keyOf(ref));
-      return null;
-    },
+    ...LISTENING,
 
     async announce(ctx, { payload, lineage }) {
       const chosen: StartRef[] = [];
-      for (const ref of await ctx.getAll<StartRef>((await ctx.names()).sort())) {
-        if (!ref || lineage.causes.includes(ref.workflow)) continue;
+      for (const ref of await listeningStarts(ctx)) {
+        if (lineage.causes.includes(ref.workflow)) continue;
         const filter = (await startOf(ctx, ref)).literals.filter as Expression | undefined;
         if (!filter || (await isTrue(ctx, ref, "filter", filter, { payload }))) chosen.push(ref);
       }
