@@ -17,6 +17,8 @@ import type { CallRequest } from "../src/protocol/calls.ts";
 import type { Moment } from "../src/protocol/catalog.ts";
 import { FORMAT } from "../src/protocol/format.ts";
 import type { Gate } from "../src/protocol/gates.ts";
+import { letter } from "../src/protocol/letters.ts";
+import type { MemoryReader } from "../src/protocol/memory.ts";
 import type { RunEvent, StartRequest } from "../src/protocol/runs.ts";
 import { SUMMARY_KEY } from "../src/protocol/services.ts";
 import type { PageReader } from "../src/protocol/stored.ts";
@@ -79,7 +81,13 @@ export class Slice {
 
   async start(request: StartRequest, eager: boolean): Promise<Saved> {
     const secret = this.definition.callbacks.size ? await this.ctx.run(newSecret) : undefined;
-    this.#run = await Run.start(this.definition, { ...request, secret }, this.#moment, this.#readPage);
+    this.#run = await Run.start(
+      this.definition,
+      { ...request, secret },
+      this.#moment,
+      this.#readPage,
+      this.#readMemory,
+    );
     this.#saved = {
       format: FORMAT,
       run: this.#run.state,
@@ -116,8 +124,10 @@ export class Slice {
   readonly #readPage: PageReader = async (page) =>
     JSON.parse(this.#written.get(page) ?? (await this.host.store.page(this.ctx.key, page)));
 
+  readonly #readMemory: MemoryReader = (key) => this.#peers.ask(letter("Memory", key, "get", null));
+
   #resume(event: RunEvent): Promise<void> {
-    this.#run = new Run(this.definition, this.#saved.run, this.#readPage);
+    this.#run = new Run(this.definition, this.#saved.run, this.#readPage, this.#readMemory);
     return this.#run.apply(event, this.#moment);
   }
 

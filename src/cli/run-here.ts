@@ -8,11 +8,12 @@ import { artifactOf } from "../client/artifacts.ts";
 import type { RunEventRecord } from "../client/events.ts";
 import type { DataFolder } from "../embedded/data-folder.ts";
 import type { EmbeddedRestate } from "../embedded/server.ts";
+import { getArtifact } from "../operations/artifacts.ts";
 import { answerGate, getGate } from "../operations/gates.ts";
 import { watchRun } from "../operations/history.ts";
 import type { RunRecord } from "../operations/records.ts";
 import { isOutage, Refusal } from "../operations/refusal.ts";
-import { cancelRun, getArtifact, getRun } from "../operations/runs.ts";
+import { cancelRun, getRun } from "../operations/runs.ts";
 import { startRun } from "../operations/starting.ts";
 import { hasEnded } from "../protocol/runs.ts";
 import { fingerprint } from "../values/json.ts";
@@ -61,7 +62,8 @@ class RunHere {
     const run = await this.#persist(() => getRun(deployment, OPERATOR, id));
     this.#leaving.signal.throwIfAborted();
     const artifact = artifactOf(run);
-    const output = artifact && JSON.parse(await this.#persist(() => getArtifact(deployment, OPERATOR, artifact)));
+    const output =
+      artifact && JSON.parse((await this.#persist(() => getArtifact(deployment, OPERATOR, artifact))).text);
     const code = conclude(run, artifact ? output : run.output);
     this.#folder.remove(this.#keyFile);
     return code;

@@ -54,6 +54,7 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
   state.attempt++;
   state.startedAt ??= machine.now;
   delete state.output;
+  delete state.shown;
   delete state.error;
 
   let timeout: number | undefined;

@@ -18,7 +18,7 @@ type ActionOf<Type> = Extract<Action, { type: Type }>;
 const failureOf = ({ id, state }: Place): string => `step "${id}" failed: ${state.error}`;
 
 function storeOutput({ data }: Machine, { step }: Place, output: Json): Stored {
-  const gathers = step.kind.contains || step.kind.group === "call" || step.kind.name === "finish";
+  const gathers = step.kind.contains || step.kind.gathers || step.kind.group === "call" || step.kind.name === "finish";
   return data.store(output, gathers ? MAX_GATHERED_BYTES : MAX_VALUE_BYTES);
 }
 
@@ -68,11 +68,12 @@ export async function decline(machine: Machine, place: Place): Promise<void> {
 async function accept(
   machine: Machine,
   place: Place,
-  { output, write }: Pick<Success, "output" | "write">,
+  { output, shown, write }: Pick<Success, "output" | "shown" | "write">,
 ): Promise<Failure | undefined> {
   const prepared = await machine.data.using(() => write && machine.vars.prepare(write));
   try {
     if ("error" in prepared) throw prepared.error;
+    if (shown !== undefined) place.state.shown = storeOutput(machine, place, shown);
     place.state.output = storeOutput(machine, place, output);
     const mismatch = place.step.outputSchema?.mismatch(output, "output");
     if (mismatch) throw new Error(`the output does not match output_schema: ${mismatch}`);

@@ -3,6 +3,7 @@
 import type { Definition, Graph } from "../language/definition.ts";
 import { type Ambient, QUIET } from "../protocol/catalog.ts";
 import type { Letter } from "../protocol/letters.ts";
+import type { MemoryReader } from "../protocol/memory.ts";
 import {
   type EndStatus,
   type HistoryEntry,
@@ -27,14 +28,14 @@ export const freshSteps = ({ steps }: Graph): StepState[] =>
   steps.map(({ id, kind }) => ({ id, kind: kind.name, status: "pending", attempt: 0, pass: 1 }));
 
 export const viewOfStep = (
-  { kind, status, attempt, output, error, startedAt, finishedAt }: StepState,
+  { kind, status, attempt, output, shown, error, startedAt, finishedAt }: StepState,
   id: string,
 ): StepView => ({
   id,
   kind,
   status,
   attempt,
-  output,
+  output: shown ?? output,
   error,
   startedAt,
   finishedAt,
@@ -57,6 +58,7 @@ export class Machine {
     readonly definition: Definition,
     readonly state: RunState,
     readPage: PageReader,
+    readonly readMemory: MemoryReader = () => Promise.reject(new Error("this driver has no memory")),
   ) {
     this.data = new Data(readPage, state.settings.inlineMaxBytes);
     this.vars = new Vars(state, definition.variables, this.data);

@@ -11,6 +11,7 @@ import { isGate, urlOf } from "./addresses.ts";
 import { emptyLog } from "./data.ts";
 import type { Machine } from "./machine.ts";
 import { gateIdOf, type Place, type Scope } from "./place.ts";
+import { Recall } from "./recall.ts";
 import { isLive } from "./scheduler.ts";
 import type { StepState } from "./state.ts";
 
@@ -82,7 +83,7 @@ function sourceOf(machine: Machine, { scope, step, state }: Place): Json {
   return scope.owner ? sourceOf(machine, scope.owner) : null;
 }
 
-function namesAt(machine: Machine, place: Place): JsonObject {
+function namesAt(machine: Machine, place: Place, recall: Recall): JsonObject {
   const { state: run, data, vars } = machine;
   const scopes = enclosing(place.scope);
   const inputs = (): Json => data.read(run.inputs);
@@ -117,7 +118,12 @@ function namesAt(machine: Machine, place: Place): JsonObject {
     }),
     source: () => sourceOf(machine, place),
   });
-  return scopes.slice(0, -1).reduceRight((outer, scope) => overlay(outer, localsOf(machine, scope)), names);
+  // Memory has no end, so it is no part of all the names together, as in JSONata's `$`.
+  const top = lazyObject(
+    () => Object.keys(names),
+    (name) => (name === "memory" ? recall.names : names[name]),
+  );
+  return scopes.slice(0, -1).reduceRight((outer, scope) => overlay(outer, localsOf(machine, scope)), top);
 }
 
 /** Numbers in [0, 1) that depend on the seed alone. */
@@ -126,10 +132,10 @@ export function seededRandom(seed: () => string): () => number {
   return () => createHash("sha256").update(`${seed()}:${drawn++}`).digest().readUIntBE(0, 6) / 2 ** 48;
 }
 
-export function contextAt(machine: Machine, place: Place): { environment: Environment; context: StepContext } {
+function contextAt(machine: Machine, place: Place, recall: Recall): { environment: Environment; context: StepContext } {
   const { state: run, now } = machine;
   const random = seededRandom(() => `${run.id}.${place.ticket}.${place.state.flight?.ends?.length ?? ""}`);
-  const environment: Environment = { names: namesAt(machine, place), now, meter: new Meter(), random };
+  const environment: Environment = { names: namesAt(machine, place, recall), now, meter: new Meter(), random };
   const seeing = (locals?: JsonObject): Environment =>
     locals ? { ...environment, names: overlay(environment.names, locals) } : environment;
   const context: StepContext = {
@@ -161,11 +167,17 @@ export async function compute<Value>(
   body: (context: StepContext, environment: Environment) => Value | Promise<Value>,
 ): Promise<{ value: Value } | { error: unknown }> {
   let meter = new Meter();
-  const outcome = await machine.data.using(() => {
-    const { context, environment } = contextAt(machine, place);
+  const recall = new Recall();
+  const attempt = (): Value | Promise<Value> => {
+    const { context, environment } = contextAt(machine, place, recall);
     meter = environment.meter;
     return body(context, environment);
-  });
-  machine.effort += meter.spent / OPERATIONS_PER_STEP;
+  };
+  let outcome = await machine.data.using(attempt);
+  while (recall.wanted !== undefined) {
+    recall.learn(await machine.readMemory(recall.wanted));
+    outcome = await machine.data.using(attempt);
+  }
+  machine.effort += meter.spent / OPERATIONS_PER_STEP + recall.effort;
   return outcome;
 }

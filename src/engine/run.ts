@@ -1,7 +1,7 @@
 /**
  * The engine as its drivers see it. A driver applies an event, lets the run work, and carries out the
  * commands that come of it. The engine has no clock, no random numbers and no I/O but the reading of
- * pages, which never change, so the same state and events always give the same result.
+ * pages, which never change, and of memory keys, which the driver journals. So a replay gives the same result.
  */
 
 import { fail } from "../kinds/kind.ts";
@@ -10,6 +10,7 @@ import type { CallResult } from "../protocol/calls.ts";
 import type { Moment } from "../protocol/catalog.ts";
 import type { GateOutcome } from "../protocol/gates.ts";
 import { filled } from "../protocol/letters.ts";
+import type { MemoryReader } from "../protocol/memory.ts";
 import { isOpenTo } from "../protocol/reach.ts";
 import type { HistoryEntry, RunEvent, StartRequest } from "../protocol/runs.ts";
 import type { PageReader } from "../protocol/stored.ts";
@@ -37,8 +38,8 @@ const callsOut = ({ kind }: Step): boolean => kind.group === "call" || kind.asks
 export class Run {
   readonly #machine: Machine;
 
-  constructor(definition: Definition, state: RunState, readPage: PageReader) {
-    this.#machine = new Machine(definition, state, readPage);
+  constructor(definition: Definition, state: RunState, readPage: PageReader, readMemory: MemoryReader) {
+    this.#machine = new Machine(definition, state, readPage, readMemory);
   }
 
   static async start(
@@ -46,6 +47,7 @@ export class Run {
     request: StartRequest,
     moment: Moment,
     readPage: PageReader,
+    readMemory: MemoryReader,
   ): Promise<Run> {
     const { id, hash, key, principal, start, settings, subscribers, ancestors = [], actor } = request;
     const state: RunState = {
@@ -69,7 +71,7 @@ export class Run {
       scopes: { "": { steps: freshSteps(definition.graph) } },
     };
     state.secret = request.secret;
-    const run = new Run(definition, state, readPage);
+    const run = new Run(definition, state, readPage, readMemory);
     await run.#fire(request, moment);
     return run;
   }

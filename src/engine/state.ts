@@ -50,6 +50,8 @@ export interface StepState extends StepView {
   /** How often each of its edges has sent the run back. */
   sentBack?: [target: string, times: number][];
   flight?: Flight;
+  /** What the record and the history show in place of its output. */
+  shown?: Stored;
   /** For a callback: the unguessable part of its URL, and the call that came before it began. */
   token?: string;
   held?: Stored;

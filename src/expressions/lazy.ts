@@ -5,10 +5,12 @@ const LAZY = Symbol("lazy");
 interface Source {
   keys(): Iterable<string>;
   read(key: string): Json | undefined;
+  /** For a read that has not asked whether the key is there. */
+  peek(key: string): Json | undefined;
 }
 
 const traps: ProxyHandler<Source> = {
-  get: (source, key) => (typeof key === "string" ? source.read(key) : key === LAZY || undefined),
+  get: (source, key) => (typeof key === "string" ? source.peek(key) : key === LAZY || undefined),
   has: (source, key) => typeof key === "string" && source.read(key) !== undefined,
   ownKeys: (source) => [...new Set(source.keys())],
   getOwnPropertyDescriptor(source, key) {
@@ -18,8 +20,8 @@ const traps: ProxyHandler<Source> = {
 };
 
 /** An object whose values are found only when read, so an expression pays for just the data that it uses. */
-export const lazyObject = (keys: Source["keys"], read: Source["read"]): JsonObject =>
-  new Proxy({ keys, read }, traps) as unknown as JsonObject;
+export const lazyObject = (keys: Source["keys"], read: Source["read"], peek = read): JsonObject =>
+  new Proxy({ keys, read, peek }, traps) as unknown as JsonObject;
 
 /** `inner`, over `outer`. */
 export const overlay = (outer: JsonObject, inner: JsonObject): JsonObject =>

@@ -36,7 +36,8 @@ export class PathExpression extends Expression {
     if (this.#fallback !== undefined) return this.#fallback;
     const missing = this.keys.findIndex((_, index) => valueAt(names, this.keys.slice(0, index + 1)) === undefined);
     const parent = valueAt(names, this.keys.slice(0, missing));
-    const hint = isObject(parent) ? didYouMean(this.keys[missing] ?? "", Object.keys(parent)) : "";
+    const isListable = isObject(parent) && parent !== names.memory;
+    const hint = isListable ? didYouMean(this.keys[missing] ?? "", Object.keys(parent)) : "";
     throw new Error(`missing path ${this.source}${hint}`);
   }
 }

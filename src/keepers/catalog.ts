@@ -4,7 +4,7 @@ import { type Applied, type Catalog, type CatalogChange, type CatalogEntry, QUIE
 import { type Context, defineObject } from "./keeper.ts";
 import { tellRosters } from "./roster.ts";
 import { redeclare } from "./streams/declaring.ts";
-import { eventsHeardBy, rearm } from "./triggers/arming.ts";
+import { eventsHeardBy, forgetReaders, rearm } from "./triggers/arming.ts";
 
 const KEY = "catalog";
 
@@ -16,6 +16,7 @@ async function write(ctx: Context, catalog: Catalog, before: CatalogEntry[], afr
   await tellRosters(ctx, "load", entries, before);
   ctx.set(KEY, { ...catalog, ambient: { ...catalog.ambient, events: await eventsHeardBy(ctx, entries) } });
   await rearm(ctx, before, entries, afresh);
+  await forgetReaders(ctx, before, entries);
   await tellRosters(ctx, "unload", before, entries);
 }
 

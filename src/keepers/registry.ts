@@ -7,6 +7,10 @@ import { roster } from "./roster.ts";
 import { mailbox } from "./signals/mailbox.ts";
 import { signal } from "./signals/signal.ts";
 import { signalStart } from "./signals/starts.ts";
+import { artifact } from "./state/artifact.ts";
+import { memory } from "./state/memory.ts";
+import { memoryIndex, memoryListing } from "./state/memory-index.ts";
+import { streamReader } from "./streams/reader.ts";
 import { stream } from "./streams/stream.ts";
 import { event } from "./triggers/event.ts";
 import { loop } from "./triggers/loop.ts";
@@ -17,6 +21,11 @@ import { wait } from "./wait.ts";
 export const KEEPERS: readonly Keeper[] = [
   log,
   stream,
+  streamReader,
+  memory,
+  memoryIndex,
+  memoryListing,
+  artifact,
   callbackPath,
   catalog,
   limiter,

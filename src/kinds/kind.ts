@@ -35,6 +35,8 @@ export type Failure = {
 export type Success = {
   type: "done";
   output: Json;
+  /** Stands for the output in the run's record. Later steps still read the output. */
+  shown?: Json;
   write?: Write;
   goto?: string;
   checkpoint?: { name: string | null };
@@ -155,6 +157,8 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   defaultTimeoutMs?: number;
   /** It asks a keeper, so it spends from a slice's budget as a call does. */
   asks?: boolean;
+  /** Its output wraps a value that may itself be at the limit for one. */
+  gathers?: boolean;
 
   /** For a start: the keeper to arm. `own` is a key that no other start has. */
   keeper?(literals: Parsed<Literals>, own: string): Pick<Letter, "service" | "key">;

@@ -15,7 +15,10 @@ import { manual, once } from "./starts/by-hand.ts";
 import { loop, schedule } from "./starts/clocks.ts";
 import { event } from "./starts/event.ts";
 import { signalStart } from "./starts/signal.ts";
+import { ARTIFACT_KINDS } from "./state/artifacts.ts";
+import { MEMORY_KINDS } from "./state/memory.ts";
 import { emit } from "./streams/emit.ts";
+import { correlate, streamStart } from "./streams/starts.ts";
 import { webhookWait } from "./waits/callback.ts";
 import { approval, human } from "./waits/gates.ts";
 import { sleep } from "./waits/sleep.ts";
@@ -23,6 +26,7 @@ import { WAIT_FORMS } from "./waits/wait.ts";
 
 export const KINDS: readonly Kind[] = [
   ...[manual, once],
+  ...[streamStart, correlate],
   ...[schedule, loop, event],
   ...[
     switchKind,
@@ -42,6 +46,8 @@ export const KINDS: readonly Kind[] = [
   ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
   ...[approval, human, sleep],
   ...WAIT_FORMS,
+  ...MEMORY_KINDS,
+  ...ARTIFACT_KINDS,
   ...[signalStart, workflowSignal],
   ...[emit, http, notify],
   ...[webhookWait],
@@ -52,9 +58,8 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 );
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
-export const UNBUILT_STARTS = "webhook stream correlate a2a subscribe".split(" ");
+export const UNBUILT_STARTS = "webhook a2a subscribe".split(" ");
 export const UNBUILT_STEPS = `workflow join pause schedule.wait workflow.wait
-  workflow.cancel a2a.wait message memory.get memory.set memory.push memory.shift memory.pop memory.list memory.delete
-  artifact.create artifact.get artifact.delete capability mcp.tool mcp.resource tool a2a.send a2a.delegate
+  workflow.cancel a2a.wait message capability mcp.tool mcp.resource tool a2a.send a2a.delegate
   knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize
   decide`.split(/\s+/);

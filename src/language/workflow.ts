@@ -17,7 +17,7 @@ import { isWithin, type Policy, type Problem, Report } from "./report.ts";
 import { retry } from "./retry.ts";
 import { START_NAMES } from "./step.ts";
 
-const RUN_NAMES = ["inputs", "input", "run", "steps", "vars", "env", "source"];
+const RUN_NAMES = ["inputs", "input", "run", "steps", "vars", "env", "source", "memory"];
 
 const withSchema = z.strictObject({ schema: jsonSchema.optional() });
 const unlimited = json.refine(

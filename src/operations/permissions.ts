@@ -22,7 +22,7 @@ export const maySeeWorkflow = (principal: Principal, { access }: Definition): bo
 export const mayFire = (principal: Principal, { kind }: Step): boolean =>
   isOperator(principal) || kind.name === "manual" || kind.name === "a2a";
 
-export const maySeeRun = (principal: Principal, run: RunSummary): boolean =>
+export const maySeeRun = (principal: Principal, run: Pick<RunSummary, "principal">): boolean =>
   isOperator(principal) || run.principal === principal.id;
 
 /** Whoever has a callback's URL can end its wait. */

@@ -2,7 +2,6 @@ import type { Principal } from "../protocol/principals.ts";
 import { isRunId, noSuchRun } from "../protocol/reach.ts";
 import { hasEnded, type RunSummary, type RunView } from "../protocol/runs.ts";
 import { type RunFilter, selectRuns } from "../restate/listings.ts";
-import { shorten } from "../values/text.ts";
 import { type Paging, pageOf, positionOf } from "./cursors.ts";
 import type { Deployment } from "./deployment.ts";
 import { isOperator, maySeeRun, requireGrant } from "./permissions.ts";
@@ -96,13 +95,4 @@ export async function cancelRun(
   if (hasEnded(run.status) && run.status !== "cancelled")
     throw new Refusal("conflict", `the run has already ended as ${run.status}`);
   return presentRun(deployment, run);
-}
-
-/** The JSON text of an output that a run's record shows as `{$artifact}`. */
-export async function getArtifact(deployment: Deployment, principal: Principal, id: string): Promise<string> {
-  const [, runId, page] = /^(\w{1,64})\.([0-9a-f]{32})$/.exec(id) ?? [];
-  const run = runId && (await deployment.restate.call("Run", runId, "summary", null));
-  const text = run && page && maySeeRun(principal, run) && (await deployment.store.page(run.id, page));
-  if (!text) throw new Refusal("missing", `there is no artifact "${shorten(id, 100)}"`);
-  return text;
 }

@@ -1,11 +1,13 @@
 /** Every Restate handler, with what it takes and gives. Callers and handlers are both checked against this. */
 
 import type { Json } from "../values/json.ts";
+import type { ArtifactServices } from "./artifacts.ts";
 import type { CallRequest } from "./calls.ts";
 import type { Application, Applied, Catalog, CatalogChange, CatalogEntry, Moment } from "./catalog.ts";
 import type { Casting, CastResult, Gate } from "./gates.ts";
 import type { Letter } from "./letters.ts";
 import type { LimiterServices } from "./limiters.ts";
+import type { MemoryServices } from "./memory.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
 import type { SignalServices } from "./signals.ts";
 import type { StreamServices } from "./streams.ts";
@@ -17,7 +19,9 @@ import type { OpenCallback, WebhookServices } from "./webhooks.ts";
 export type Interest = { pages: number | null };
 
 export interface Services
-  extends StreamServices,
+  extends ArtifactServices,
+    MemoryServices,
+    StreamServices,
     WebhookServices,
     LimiterServices,
     SignalServices,

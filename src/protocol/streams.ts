@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Json, JsonObject } from "../values/json.ts";
 import { text } from "../values/shapes.ts";
 import type { Waiter } from "./letters.ts";
-import type { Armable } from "./triggers.ts";
+import type { Armable, StartRef } from "./triggers.ts";
 
 const MAX_LABEL_LENGTH = 256;
 
@@ -85,8 +85,12 @@ export interface StreamServices {
   };
   /** Keyed by `<workflow>/<start>/<kind>/<stream>`. It makes the runs of a `stream` or `correlate` start. */
   StreamReader: Armable & {
-    /** There are events to read, or something that it holds is due. */
+    /** No workflow has the start any more. Until then, disarming keeps its place in the stream. */
+    forget(start: StartRef): null;
+    /** There are events to read. */
     wake(none: null): null;
+    /** Something that it holds is due. */
+    tick(timer: { at: number }): null;
   };
   /** Writes to the server's log, for steps, which have none. */
   Log: { write(entry: { level: "info" | "warn"; message: string }): null };

@@ -40,7 +40,7 @@ export class VirtualRun {
     const pages = new Map<string, string>();
     const moment = { now: world.now, ambient: (await world.catalog()).ambient };
     const secret = definition.callbacks.size ? newSecret() : undefined;
-    const run = await Run.start(definition, { ...request, secret }, moment, readerOf(pages));
+    const run = await Run.start(definition, { ...request, secret }, moment, readerOf(pages), world.readMemory);
     return new VirtualRun(run, definition, simulation, pages);
   }
 
@@ -113,7 +113,13 @@ export class VirtualRun {
     const restores = run.needsSave || options.restores?.();
     for (const [page, text] of run.takePages()) this.pages.set(page, text);
     for (const entry of run.takeHistory()) this.history.push(entry);
-    if (restores) this.run = new Run(this.definition, JSON.parse(JSON.stringify(run.state)), readerOf(this.pages));
+    if (restores)
+      this.run = new Run(
+        this.definition,
+        JSON.parse(JSON.stringify(run.state)),
+        readerOf(this.pages),
+        world.readMemory,
+      );
   }
 
   #setAlarm(at: number | undefined): void {

@@ -4,6 +4,7 @@ import { KEEPERS } from "../keepers/registry.ts";
 import type { Definition } from "../language/definition.ts";
 import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
 import { type Letter, letter } from "../protocol/letters.ts";
+import type { MemoryReader } from "../protocol/memory.ts";
 import type { RunSettings } from "../protocol/runs.ts";
 
 type Job = { id: string; at: number; yields: boolean; letter?: Letter; work(): Promise<unknown> };
@@ -45,6 +46,8 @@ export class World {
   }
 
   catalog = (): Promise<Catalog> => this.#handle(letter("Catalog", CATALOG_KEY, "read", null)) as Promise<Catalog>;
+
+  readMemory: MemoryReader = (key) => this.call(letter("Memory", key, "get", null));
 
   async call<Reply>(sent: Letter): Promise<Reply> {
     this.delivered.push(sent);

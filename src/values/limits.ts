@@ -10,6 +10,10 @@ export const MAX_VALUE_BYTES = 16 * MIB;
 export const MAX_GATHERED_BYTES = 64 * MIB;
 /** A gate's question and details together, and one answer to it. */
 export const MAX_GATE_BYTES = MIB;
+/** What one letter may carry, as JSON. Restate retries a message of 32 MiB for ever. */
+export const MAX_LETTER_BYTES = 28 * MIB;
+/** The value at one memory key, a whole list included. */
+export const MAX_MEMORY_BYTES = 8 * MIB;
 /** The data of one event on a stream. */
 export const MAX_EVENT_BYTES = MIB;
 /** A batch of events closes once it has this much. */

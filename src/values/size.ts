@@ -33,3 +33,9 @@ export function checkFits(value: Json, maxBytes: number): void {
   if (Buffer.byteLength(JSON.stringify(value)) > maxBytes)
     throw new Error(`the value is over the limit of ${inMib(maxBytes)}`);
 }
+
+/** For a value that is about to be sent, and so is measured exactly. */
+export function checkSize(what: string, value: Json, maxBytes: number): void {
+  if (leastBytes(value, 1) > maxBytes || Buffer.byteLength(JSON.stringify(value)) > maxBytes)
+    throw new Error(`${what} is over the limit of ${inMib(maxBytes)}`);
+}

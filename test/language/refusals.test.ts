@@ -131,15 +131,10 @@ describe("what is not built is refused by its name, never ignored", () => {
     expect(errorsOf(document)).toEqual(only(`kind "${kind}" is ${NOT_BUILT}`));
   });
 
-  test.each([
-    "cache: {}",
-    "compensate: {}",
-    "breaker: {}",
-    "rate: 1/s",
-    "connector: a",
-    "when: {noul: x}",
-    "body: '{{ memory.a }}'",
-  ])("a step's %s", (field) => expect(errorsOf(around(`{${GET}, ${field}}`))).toEqual(only(NOT_BUILT)));
+  test.each(["cache: {}", "compensate: {}", "breaker: {}", "rate: 1/s", "connector: a", "when: {noul: x}"])(
+    "a step's %s",
+    (field) => expect(errorsOf(around(`{${GET}, ${field}}`))).toEqual(only(NOT_BUILT)),
+  );
 
   test.each(["priority: low", "durable: false", "tool: {}", "concurrency: {max_runs: 2}", "limits: {tokens: 5}"])(
     "a workflow's %s",

@@ -2,6 +2,7 @@
 
 import type { Routes } from "../routing.ts";
 import { approvalRoutes } from "./approvals.ts";
+import { artifactRoutes } from "./artifacts.ts";
 import { runRoutes } from "./runs.ts";
 import { signalRoutes } from "./signals.ts";
 import { streamRoutes } from "./streams.ts";
@@ -15,6 +16,6 @@ export const api: Routes = async (app) => {
     request.principal = app.deployment.authenticate(bearerOf(request.headers.authorization));
     app.deployment.checkOpen();
   });
-  for (const routes of [workflowRoutes, runRoutes, signalRoutes, approvalRoutes, streamRoutes])
+  for (const routes of [workflowRoutes, runRoutes, signalRoutes, approvalRoutes, streamRoutes, artifactRoutes])
     await app.register(routes);
 };

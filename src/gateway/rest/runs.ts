@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { z } from "zod";
 import { type EventRecord, listInstances, watchRun } from "../../operations/history.ts";
 import { instanceRecord, runRecord, runSummaryRecord } from "../../operations/records.ts";
-import { cancelRun, getArtifact, getRun, listRuns } from "../../operations/runs.ts";
+import { cancelRun, getRun, listRuns } from "../../operations/runs.ts";
 import { startRun } from "../../operations/starting.ts";
 import { hasEnded, RUN_STATUSES } from "../../protocol/runs.ts";
 import { json } from "../../values/shapes.ts";
@@ -142,23 +142,6 @@ export const runRoutes: Routes = async (app) => {
       const run = await cancelRun(deployment, principal, params.id, body.reason);
       reply.code(hasEnded(run.status) ? 200 : 202);
       return run;
-    },
-  );
-
-  app.get(
-    "/artifacts/:id",
-    {
-      schema: {
-        tags,
-        summary: "Get an output that is too large for its run's record",
-        params: withId,
-        response: { 200: json, ...failures },
-      },
-    },
-    async ({ principal, params }, reply) => {
-      const text = await getArtifact(deployment, principal, params.id);
-      reply.type("application/json");
-      return text;
     },
   );
 };

@@ -38,6 +38,18 @@ export async function rearm(
   ]);
 }
 
+/** A stream's reader keeps its place while it is disarmed, so it must hear when no workflow has its start any more. */
+export async function forgetReaders(ctx: SharedContext, before: CatalogEntry[], after: CatalogEntry[]): Promise<void> {
+  const onlyIn = (entries: CatalogEntry[], others: CatalogEntry[]): CatalogEntry[] => {
+    const hashes = new Set(others.map(({ hash }) => hash));
+    return entries.filter(({ hash }) => !hashes.has(hash));
+  };
+  const old = await triggersOf(ctx, onlyIn(before, after));
+  const current = await triggersOf(ctx, onlyIn(after, before));
+  const gone = [...old].filter(([name, { service }]) => service === "StreamReader" && !current.has(name));
+  await ctx.callAll(gone.map(([, trigger]) => ({ ...trigger, handler: "forget" })));
+}
+
 export async function eventsHeardBy(ctx: SharedContext, entries: CatalogEntry[]): Promise<string[]> {
   const triggers = [...(await triggersOf(ctx, armedOnlyIn(entries, []))).values()];
   return [...new Set(triggers.flatMap(({ service, key }) => (service === "Event" && key ? key : [])))].sort();

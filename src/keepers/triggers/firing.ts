@@ -9,6 +9,8 @@ import { letter } from "../../protocol/letters.ts";
 import type { StartRequest } from "../../protocol/runs.ts";
 import type { StartRef } from "../../protocol/triggers.ts";
 import type { Json, JsonObject } from "../../values/json.ts";
+import { MAX_LETTER_BYTES } from "../../values/limits.ts";
+import { checkSize } from "../../values/size.ts";
 import { messageOf } from "../../values/text.ts";
 import type { SharedContext } from "../keeper.ts";
 
@@ -37,26 +39,37 @@ export async function isTrue(
   return verdict === true;
 }
 
-/** Gives the run's id, or logs why its inputs make no run. An `id` that is in use makes no second run. */
-export async function fire(
-  ctx: Firer,
-  ref: StartRef,
-  payload: Json,
-  more: Partial<Pick<StartRequest, "id" | "lineage" | "principal" | "subscribers">> = {},
-): Promise<string | undefined> {
+type Extras = Partial<Pick<StartRequest, "id" | "lineage" | "principal" | "subscribers">>;
+
+/** Or logs why its inputs make no run. */
+async function requestFor(ctx: Firer, ref: StartRef, payload: Json, more: Extras): Promise<StartRequest | undefined> {
   const [definition, start] = [await ctx.definition(ref.hash), await startOf(ctx, ref)];
   const prepared = await ctx.once(async ({ now, catalog }) => {
     const { settings } = await catalog();
-    return prepareStart(definition, { start, payload, instance: settings.instance, now }).then(
-      (inputs) => ({ id: ulid(now), settings, ...inputs }),
-      (error) => ({ refusal: messageOf(error) }),
-    );
+    try {
+      const made = await prepareStart(definition, { start, payload, instance: settings.instance, now });
+      checkSize("its payload with its inputs", [payload, made.inputs], MAX_LETTER_BYTES);
+      return { id: ulid(now), settings, ...made };
+    } catch (error) {
+      return { refusal: messageOf(error) };
+    }
   });
   if ("refusal" in prepared) {
     ctx.log("error", `${nameOf(ref)} made no run: ${prepared.refusal}`);
     return undefined;
   }
-  const request = { hash: ref.hash, start: ref.start, payload, principal: null, ...prepared, ...more };
-  ctx.send(letter("Run", request.id, "start", request));
-  return request.id;
+  return { hash: ref.hash, start: ref.start, payload, principal: null, ...prepared, ...more };
+}
+
+/** Gives the run's id, if it makes one. An `id` that is in use makes no second run. */
+export async function fire(ctx: Firer, ref: StartRef, payload: Json, more: Extras = {}): Promise<string | undefined> {
+  const request = await requestFor(ctx, ref, payload, more);
+  if (request) ctx.send(letter("Run", request.id, "start", request));
+  return request?.id;
+}
+
+/** Returns once the run exists, so that the next is made after it. Only for a keeper that no slice asks. */
+export async function fireInOrder(ctx: SharedContext, ref: StartRef, payload: Json, more: Extras): Promise<void> {
+  const request = await requestFor(ctx, ref, payload, more);
+  if (request) await ctx.call("Run", request.id, "start", request);
 }

@@ -1,4 +1,4 @@
-/** The one timer of a schedule or a loop. A tick that was cancelled too late names another time, and so is ignored. */
+/** The one timer of a trigger. A tick that was cancelled too late names another time, and so is ignored. */
 import { letter } from "../../protocol/letters.ts";
 import type { Context } from "../keeper.ts";
 
@@ -7,7 +7,7 @@ export type Timer = { at: number; id: string };
 /** Makes `at` the time of the only timer, or leaves none. */
 export async function moveTimer(
   ctx: Context,
-  service: "Schedule" | "Loop",
+  service: "Schedule" | "Loop" | "StreamReader",
   timer: Timer | undefined,
   at: number | undefined,
   now: number,

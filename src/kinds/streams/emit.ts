@@ -3,9 +3,9 @@ import type { HttpCall, HttpReply } from "../../protocol/calls.ts";
 import { type Letter, letter } from "../../protocol/letters.ts";
 import { type Appended, correlation, type StreamEvent, subject } from "../../protocol/streams.ts";
 import type { Json, JsonObject } from "../../values/json.ts";
-import { inMib, MAX_EVENT_BYTES } from "../../values/limits.ts";
+import { MAX_EVENT_BYTES } from "../../values/limits.ts";
 import { type Finding, json, name, notBuilt } from "../../values/shapes.ts";
-import { bounded } from "../../values/size.ts";
+import { checkSize } from "../../values/size.ts";
 import { shorten } from "../../values/text.ts";
 import { url } from "../calls/http.ts";
 import { type Action, defineKind, done, fail } from "../kind.ts";
@@ -87,8 +87,7 @@ export const emit = defineKind({
       );
       return { ...done(fields.value), tell };
     }
-    if (Buffer.byteLength(JSON.stringify(bounded(data))) > MAX_EVENT_BYTES)
-      return fail(`the event's data is over the limit of ${inMib(MAX_EVENT_BYTES)}`);
+    checkSize("the event's data", data, MAX_EVENT_BYTES);
     return {
       type: "wait",
       ask: letter("Stream", stream, "append", { id, subject, data, correlation, emitter: run.workflow }),
