@@ -1,7 +1,6 @@
 /** Finds and loads the configuration that a command is to use. */
 import { existsSync } from "node:fs";
-import { readSource } from "../config/files.ts";
-import { type Configuration, emptyConfiguration, type Loaded, loadConfiguration } from "../config/load.ts";
+import type { Configuration, Loaded } from "../config/load.ts";
 import { formatDiagnostic } from "../language/source.ts";
 import { UsageError } from "./exit.ts";
 import { counted, printable } from "./terminal/text.ts";
@@ -17,6 +16,3 @@ export function accept({ configuration, diagnostics }: Loaded): Configuration {
   const errors = diagnostics.filter(({ severity }) => severity === "error").length;
   throw new UsageError(`found ${counted(errors, "error")}`);
 }
-
-export const configurationIn = (file: string | undefined): Configuration =>
-  file === undefined ? emptyConfiguration() : accept(loadConfiguration(readSource(file)));

@@ -1,15 +1,9 @@
 /** What `stepwell run` is asked to do, checked as far as it can be with no server. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { loadWithDownloads } from "../config/downloads.ts";
 import { readSource } from "../config/files.ts";
-import {
-  type Configuration,
-  emptyConfiguration,
-  isWorkflow,
-  loadConfiguration,
-  loadWorkflowFile,
-  policyOf,
-} from "../config/load.ts";
+import { type Configuration, emptyConfiguration, isWorkflow, loadWorkflowFile, policyOf } from "../config/load.ts";
 import { SERVED_FILE } from "../embedded/data-folder.ts";
 import type { Definition } from "../language/definition.ts";
 import { prepareStart } from "../language/starts.ts";
@@ -35,10 +29,10 @@ export interface RunOrder {
   fresh: boolean;
 }
 
-function load(file: string): Configuration {
+async function load(file: string): Promise<Configuration> {
   const source = readSource(file);
   const policy = policyOf(emptyConfiguration().config);
-  return accept(isWorkflow(source) ? loadWorkflowFile(source, policy) : loadConfiguration(source));
+  return accept(isWorkflow(source) ? loadWorkflowFile(source, policy) : await loadWithDownloads(source));
 }
 
 function choose({ workflows }: Configuration, file: string, name: string | undefined): Definition {
@@ -82,7 +76,7 @@ function forOneRun({ config, workflows, directory }: Configuration): Configurati
 
 export async function orderOf(file: string, options: RunOptions): Promise<RunOrder> {
   const { dataDir, fresh = false } = options;
-  const configuration = load(file);
+  const configuration = await load(file);
   const definition = choose(configuration, file, options.workflow);
   const inputs = await inputsOf(options);
   const start = await checkStart(definition, inputs, configuration.config.agent.name);

@@ -2,14 +2,22 @@ import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
+import { loadWithDownloads } from "../config/downloads.ts";
+import { emptyConfiguration } from "../config/load.ts";
+import { Reader } from "../config/reader.ts";
 import type { Config } from "../config/schema.ts";
 import { SERVED_FILE, URL_FILE } from "../embedded/data-folder.ts";
 import { buildGateway } from "../gateway/gateway.ts";
-import { configFileOf, configurationIn } from "./configuring.ts";
+import { announceShutdown } from "../operations/shutdown.ts";
+import { messageOf } from "../values/text.ts";
+import { accept, configFileOf } from "./configuring.ts";
 import { UsageError } from "./exit.ts";
 import { createLog } from "./log.ts";
+import { Reloader } from "./reloading.ts";
 import { type Role, Stack, urlOf } from "./stack.ts";
 import { welcome } from "./welcome.ts";
+
+const SHUTDOWN_RUNS_MS = 10_000;
 
 export interface ServeOptions {
   config?: string;
@@ -45,11 +53,15 @@ export async function openGateway(
 
 export async function serve(options: ServeOptions): Promise<void> {
   const { dataDir, role } = options;
-  const configuration = configurationIn(configFileOf(options.config));
+  const file = configFileOf(options.config);
+  const reader = new Reader();
+  const log = createLog();
+  const reloader = new Reloader(file, reader, log);
+  const configuration =
+    file === undefined ? emptyConfiguration() : accept(await loadWithDownloads(reader.source(file), reader));
   const { gateway: usual } = configuration.config;
   const address = { ...usual, host: options.host ?? usual.host, port: options.port ?? usual.port };
-  const log = createLog();
-  const toldToStop = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+  const toldToStop = Promise.race(["SIGTERM", "SIGINT"].map((signal) => once(process, signal).then(() => signal)));
   const stack = await Stack.prepare(configuration, { dataDir, role, log });
   let gateway: FastifyInstance | undefined;
   try {
@@ -58,9 +70,15 @@ export async function serve(options: ServeOptions): Promise<void> {
     const running = stack.start().then(() => {
       const url = gateway && localUrlOf(gateway, address.host);
       console.log(url ? welcome(stack, configuration, url) : "The Stepwell services are ready.");
-      return stack.failure;
+      return Promise.race([reloader.keepUpToDate(stack), stack.failure]);
     });
     await Promise.race([running, toldToStop]);
+    reloader.stop();
+    if (stack.deployment.isOpen) {
+      await announceShutdown(stack.deployment, await toldToStop, SHUTDOWN_RUNS_MS).catch((error) =>
+        log.warn(`lifecycle.shutdown was not announced: ${messageOf(error)}`),
+      );
+    }
   } finally {
     await gateway?.close();
     await stack.stop();

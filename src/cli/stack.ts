@@ -58,7 +58,7 @@ export class Stack {
   #endpoint?: Endpoint;
 
   private constructor(
-    private configuration: Configuration,
+    public configuration: Configuration,
     private readonly options: StackOptions,
     /** Only an embedded Restate has one. */
     readonly folder: DataFolder | undefined,
@@ -100,7 +100,13 @@ export class Stack {
     this.deployment.isOpen = true;
   }
 
-  async apply(configuration: Configuration, restarted = false): Promise<void> {
+  /** Throws only before anything has changed; it waits out an outage. False if a higher revision is active. */
+  reload(configuration: Configuration): Promise<boolean> {
+    this.#accessOf(configuration);
+    return this.#persist("apply the configuration", () => this.apply(configuration));
+  }
+
+  async apply(configuration: Configuration, restarted = false): Promise<boolean> {
     const {
       deployment,
       options: { log },
@@ -127,6 +133,7 @@ export class Stack {
     else
       for (const name of applied.shadowed)
         log.warn(`the configuration now defines "${name}", so its runtime definition was discarded`);
+    return applied.type === "applied";
   }
 
   /** `abruptly` is for data that is about to be thrown away. */
@@ -184,7 +191,7 @@ export class Stack {
     await this.#persist(`register the services at ${url}`, () => register(restate, url, !host.replicated));
   }
 
-  async #persist(task: string, attempt: () => Promise<void>): Promise<void> {
+  async #persist<Result>(task: string, attempt: () => Promise<Result>): Promise<Result> {
     for (let quietUntil = Date.now() + COMPLAIN_EVERY_MS; ; await sleep(RETRY_MS, undefined, this.#stopping)) {
       try {
         return await attempt();

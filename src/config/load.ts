@@ -5,6 +5,7 @@ import { type Diagnostic, hasErrors, type Source } from "../language/source.ts";
 import type { RunSettings } from "../protocol/runs.ts";
 import { isObject, type JsonObject, valueAt } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
+import type { Reader } from "./reader.ts";
 import { type Config, configSchema } from "./schema.ts";
 import { type ConfiguredWorkflow, WorkflowLoader } from "./workflows.ts";
 
@@ -82,7 +83,7 @@ function conclude(source: Source, config: Config, loader: WorkflowLoader, own: D
   return { configuration: hasErrors(diagnostics) ? undefined : configuration, diagnostics, files };
 }
 
-export function loadConfiguration(source: Source): Loaded {
+export function loadConfiguration(source: Source, reader?: Reader): Loaded {
   if (source.value === undefined) return { diagnostics: source.faults, files: [source.file] };
   const written = source.value ?? {};
   // A key with nothing under it, as when its entries are commented out, is as good as absent.
@@ -99,12 +100,13 @@ export function loadConfiguration(source: Source): Loaded {
   // Under a key that is wrong, the workflows are not held to that key's default.
   const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
   const { vars, fanOut, streams, email } = policyOf(config);
-  const loader = new WorkflowLoader({
+  const policy = {
     ...(isSound("vars") && { vars }),
     ...(isSound("limits") && { fanOut }),
     ...(isSound("streams") && { streams }),
     ...(isSound("email") && { email }),
-  });
+  };
+  const loader = new WorkflowLoader(policy, reader);
   const isList = Array.isArray(given.workflows);
   for (const [index, entry] of [given.workflows].flat().entries())
     if (isObject(entry)) loader.addEntry(source, entry, isList ? ["workflows", index] : ["workflows"]);

@@ -1,7 +1,7 @@
 /** The JSON Schema that editors complete a configuration from. */
 import { DRAFT, toJsonSchema, workflowJsonSchema } from "../language/published-schema.ts";
 import { type JsonObject, mapValues } from "../values/json.ts";
-import { configSchema, dirEntry, fileEntry } from "./schema.ts";
+import { configSchema, dirEntry, fileEntry, urlEntry } from "./schema.ts";
 
 export function configJsonSchema(): JsonObject {
   const { $schema: _, $defs, ...workflow } = workflowJsonSchema();
@@ -16,6 +16,9 @@ export function configJsonSchema(): JsonObject {
     title: "Stepwell configuration",
     ...document,
     properties: mapValues(keys, (key) => ({ anyOf: [key, { type: "null" }] })),
-    $defs: { ...($defs as JsonObject), entry: { anyOf: [toJsonSchema(dirEntry), toJsonSchema(fileEntry), workflow] } },
+    $defs: {
+      ...($defs as JsonObject),
+      entry: { anyOf: [...[dirEntry, fileEntry, urlEntry].map(toJsonSchema), workflow] },
+    },
   };
 }

@@ -5,7 +5,7 @@ import { parseParts } from "../expressions/placeholders.ts";
 import { role } from "../protocol/principals.ts";
 import type { Retention } from "../protocol/streams.ts";
 import { positiveDuration } from "../values/duration.ts";
-import { MAX_VALUE_BYTES } from "../values/limits.ts";
+import { MAX_CALL_MS, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { mailbox } from "../values/mailbox.ts";
 import type { SecretParts } from "../values/secret-text.ts";
 import { json, labels, name, notBuilt, oneOrMany } from "../values/shapes.ts";
@@ -30,6 +30,24 @@ export const httpUrl = z.url({ protocol: /^https?$/, error: "it must be an http 
 export const port = z.int().min(0).max(65_535);
 
 export const fileEntry = z.strictObject({ name: name.optional(), file: z.string(), armed: z.boolean().optional() });
+
+export const urlEntry = fileEntry
+  .omit({ file: true })
+  .extend({
+    url: httpUrl,
+    headers: z.record(z.string(), secretText).default({}),
+    timeout: positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "it must be at most 1d").prefault("30s"),
+    allow_private: z.boolean().default(false),
+  })
+  // Whoever can alter the document can use every secret of the deployment.
+  .refine(({ url, allow_private }) => allow_private || !/^http:/i.test(url), {
+    path: ["url"],
+    error: "it must be an https URL; plain http needs allow_private: true",
+  })
+  .refine(({ url }) => !url.includes("{{") && !URL.parse(url)?.username, {
+    path: ["url"],
+    error: "it must hold no user, password or secret; put the credential in headers",
+  });
 
 export const dirEntry = z.strictObject({
   dir: z.union([

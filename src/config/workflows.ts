@@ -2,13 +2,13 @@
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { Definition } from "../language/definition.ts";
 import type { Policy } from "../language/report.ts";
-import type { Diagnostic, Source } from "../language/source.ts";
+import { type Diagnostic, Source } from "../language/source.ts";
 import { compileWorkflow } from "../language/workflow.ts";
 import { isObject, type Json, type JsonObject, type Path } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
-import { documentsIn, readSource } from "./files.ts";
+import { Reader } from "./reader.ts";
 import { UnreadableError } from "./reading.ts";
-import { dirEntry, fileEntry } from "./schema.ts";
+import { dirEntry, fileEntry, urlEntry } from "./schema.ts";
 
 export type ConfiguredWorkflow = { definition: Definition; file: string };
 
@@ -18,7 +18,10 @@ export class WorkflowLoader {
   readonly files: string[] = [];
   readonly #definedIn = new Map<string, string>();
 
-  constructor(private readonly policy: Policy) {}
+  constructor(
+    private readonly policy: Policy,
+    private readonly reader = new Reader(),
+  ) {}
 
   /** One entry of `workflows:`, which stands `at` a path of the configuration. */
   addEntry(configuration: Source, entry: JsonObject, at: Path): void {
@@ -32,14 +35,24 @@ export class WorkflowLoader {
         fault([{ path: [key], message: error.message }]);
       }
     };
-    const remote = ["url", "uri"].find((key) => key in entry);
-    if (remote) {
-      fault([{ path: [remote], message: `${remote} is not supported by this version of Stepwell`, atKey: true }]);
+    const { reader } = this;
+    if ("uri" in entry) {
+      fault([{ path: ["uri"], message: "uri is not supported by this version of Stepwell", atKey: true }]);
+    } else if ("url" in entry) {
+      const { value, findings } = check(urlEntry, entry, "a url entry");
+      if (!value) return fault(findings);
+      const { url, headers, timeout, allow_private, ...overrides } = value;
+      const download = reader.downloads.get(JSON.stringify(entry));
+      // A query may hold a token, and this name is logged and stored.
+      const name = url.replace(/[?#].*/, "");
+      if (download && "error" in download)
+        fault([{ path: ["url"], message: `cannot fetch ${name}: ${download.error}` }]);
+      else if (download) this.addFile(new Source(name, download.text), overrides);
     } else if ("file" in entry) {
       const { value, findings } = check(fileEntry, entry, "a file entry");
       if (!value) return fault(findings);
       const { file, ...overrides } = value;
-      reading("file", () => this.addFile(readSource(beside(file)), overrides));
+      reading("file", () => this.addFile(reader.source(beside(file)), overrides));
     } else if ("dir" in entry) {
       const { value, findings } = check(dirEntry, entry, "a dir entry");
       if (!value) return fault(findings);
@@ -49,10 +62,10 @@ export class WorkflowLoader {
         order = undefined,
       } = typeof value.dir === "string" ? { path: value.dir } : value.dir;
       reading("dir", () => {
-        const files = documentsIn(beside(path), glob, order).filter(
-          (file) => resolve(file) !== resolve(configuration.file),
-        );
-        for (const file of files) reading("dir", () => this.addFile(readSource(file)));
+        const files = reader
+          .documentsIn(beside(path), glob, order)
+          .filter((file) => resolve(file) !== resolve(configuration.file));
+        for (const file of files) reading("dir", () => this.addFile(reader.source(file)));
       });
     } else this.#add(configuration, entry, at);
   }

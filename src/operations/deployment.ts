@@ -65,9 +65,9 @@ export class Deployment {
   }
 
   /** Restate's own health check passes long before invocations work, so this makes one. */
-  async checkReady(): Promise<void> {
+  async checkReady(): Promise<Catalog> {
     this.checkOpen();
-    await this.#readCatalog(READY_WITHIN_MS);
+    return this.#readCatalog(READY_WITHIN_MS);
   }
 
   checkOpen(): void {

@@ -29,7 +29,7 @@ const causeOf = (error: unknown): string =>
   error instanceof AggregateError ? error.errors.map(messageOf).join("; ") : messageOf(error);
 
 export async function perform(
-  request: CallRequest,
+  request: Pick<CallRequest, "call" | "timeoutMs">,
   settings: OutboundSettings,
   signal: AbortSignal,
 ): Promise<CallResult> {
