@@ -146,6 +146,8 @@ function explain({ code, message, pos }: YAMLError, text: string): string {
   if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
   if (code === "MULTIPLE_DOCS") return "a file holds one document; remove the second ---";
   const line = text.slice(text.lastIndexOf("\n", pos[0]) + 1, pos[0] + 200).split("\n", 1)[0] ?? "";
+  if (line.startsWith("```")) return "remove the Markdown fence (```) around the document";
+  if (line.includes(":\u00a0")) return "a no-break space follows the colon; type a plain space";
   if (/[:-] +CEL: /.test(line)) return 'YAML reads an unquoted CEL: … as a map; put the value in quotes: "CEL: …"';
   if (/[:-] +(\{\{|\$\{)/.test(line)) return `${message}; put a value with a placeholder in quotes`;
   return message;

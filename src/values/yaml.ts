@@ -4,7 +4,8 @@ import { inMib, MAX_JSON_DEPTH, MAX_VALUE_BYTES } from "./limits.ts";
 
 /** YAML 1.2, which JSON is part of, with merge keys. Duplicate keys are left to the caller. */
 export const parseYaml = (text: string, lineCounter?: LineCounter): Document.Parsed =>
-  parseDocument(text, {
+  // YAML counts a bare CR as a line break, and the library does not.
+  parseDocument(text.replace(/\r(?!\n)/g, "\n"), {
     merge: true,
     intAsBigInt: true,
     prettyErrors: false,

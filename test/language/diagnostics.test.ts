@@ -118,3 +118,10 @@ steps:
 `;
   expect(diagnose(text)).toEqual([]);
 });
+
+test("a document with bare CRs is read, and a pasted fence or no-break space is named", () => {
+  const text = withStep("    kind: noop\n    depends_on: start");
+  expect(new Source("flow.yaml", text.replaceAll("\n", "\r")).value).toEqual(new Source("flow.yaml", text).value);
+  expect(diagnose(`\`\`\`yaml\n${text}\`\`\`\n`)[0]).toContain("Markdown fence");
+  expect(diagnose(text.replace("name: ", "name:\u00a0"))[0]).toContain("no-break space");
+});
