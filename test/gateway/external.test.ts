@@ -2,12 +2,15 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { connect } from "node:http2";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { RestateClient, RestateError, UnavailableError } from "../../src/restate/client.ts";
 import { Remote } from "../support/remote.ts";
 import { CANARY, chain, freePort, Served, until } from "../support/stepwell.ts";
 import { ownRestate } from "./own-restate.ts";
 import { expectProblem, watch } from "./replies.ts";
+
+// Most of these tests start processes, which is slow on a busy machine.
+vi.setConfig({ testTimeout: 180_000 });
 
 const APPROVE = { decision: "approve" };
 const [restate, remote, servicePort] = await Promise.all([ownRestate(), Remote.start(), freePort()]);
@@ -42,7 +45,7 @@ function expectOutage(reply) {
 
 test("started before Restate, a gateway is alive but not ready, until Restate and the services are up", async () => {
   const starting = [gateway.start(), services.start()];
-  await expect.poll(() => statusOf("/healthz")).toBe(200);
+  await until("the gateway", async () => (await statusOf("/healthz")) === 200, 90_000);
   expectOutage(await gateway.call("GET", "/readyz"));
   expectOutage(await gateway.call("POST", "/v1/workflows/version/runs"));
   restate.start();
