@@ -81,7 +81,7 @@ export class Reloader {
     if (this.#stopping.signal.aborted) return;
     if (file === undefined) return log.warn("there is nothing to reload: serve was started with no configuration file");
     this.#mustLook = this.#mustWatch = true;
-    this.reader = new Reader();
+    this.reader = new Reader(this.reader.host);
     try {
       const source = this.reader.source(file);
       // A program that writes the file empties it first, and an empty configuration would unload every workflow.

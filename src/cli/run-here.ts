@@ -1,4 +1,5 @@
 /** Carries out `stepwell run` once its file and inputs are known to be sound. */
+
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,8 +7,9 @@ import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import { artifactOf } from "../client/artifacts.ts";
 import type { RunEventRecord } from "../client/events.ts";
-import type { DataFolder } from "../embedded/data-folder.ts";
+import { type DataFolder, URL_FILE } from "../embedded/data-folder.ts";
 import type { EmbeddedRestate } from "../embedded/server.ts";
+import { everyStepOf } from "../language/definition.ts";
 import { getArtifact } from "../operations/artifacts.ts";
 import { answerGate, getGate } from "../operations/gates.ts";
 import { watchRun } from "../operations/history.ts";
@@ -56,6 +58,9 @@ class RunHere {
 
   async carryOut(): Promise<number> {
     const { deployment } = this.stack;
+    const steps = this.order.configuration.workflows.flatMap(({ definition }) => everyStepOf(definition.graph));
+    // A run pins the address that its steps' URLs begin with.
+    if (steps.some(({ callback, kind }) => callback || kind.onVotes)) await this.#openGateway();
     await this.stack.start();
     const { id } = await this.#begin();
     await follow(this.#followed(id), this.#progress, { asks: canAsk() });
@@ -110,6 +115,15 @@ class RunHere {
     return this.#run;
   }
 
+  /** On the port that it had before, if that is free, so that the URLs of a run that is carried on still work. */
+  #openGateway(): Promise<FastifyInstance> {
+    const earlierPort = Number(URL.parse(this.#folder.read(URL_FILE) ?? "")?.port ?? 0);
+    const open = async (port: number): Promise<FastifyInstance> =>
+      (await import("./serve.ts")).openGateway(this.stack, { host: "127.0.0.1", port }, this.log);
+    this.#gateway ??= open(earlierPort).catch(() => open(0));
+    return this.#gateway;
+  }
+
   #followed(id: string): Followed {
     const { deployment } = this.stack;
     return {
@@ -117,9 +131,7 @@ class RunHere {
       openGate: (gate) => this.#persist(() => getGate(deployment, OPERATOR, gate)).catch(unlessConflict),
       answer: (gate, answer) => answerGate(deployment, OPERATOR, gate, answer),
       reach: async () => {
-        const address = { host: "127.0.0.1", port: 0 };
-        this.#gateway ??= import("./serve.ts").then(({ openGateway }) => openGateway(this.stack, address, this.log));
-        await this.#gateway;
+        await this.#openGateway();
         return suggesting({ dataDir: this.#folder.path });
       },
     };

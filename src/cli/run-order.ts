@@ -59,7 +59,7 @@ async function checkStart(definition: Definition, given: Json | undefined, insta
 
 /** With its own Restate and no trigger armed. A principal whose token is not at hand cannot answer gates, and is left out. */
 function forOneRun({ config, workflows, directory }: Configuration): Configuration {
-  const { restate, revision } = emptyConfiguration().config;
+  const { restate, revision, gateway } = emptyConfiguration().config;
   const principals = config.principals.filter(({ token }) => {
     try {
       return new Secrets(directory).reveal(token);
@@ -67,8 +67,10 @@ function forOneRun({ config, workflows, directory }: Configuration): Configurati
       return false;
     }
   });
+  // Its gateway is on a port of its own, which no public URL leads to.
+  const webhooks = { ...config.webhooks, url: config.webhooks.listen && config.webhooks.url };
   return {
-    config: { ...config, restate, revision, principals },
+    config: { ...config, restate, revision, principals, gateway, webhooks },
     workflows: workflows.map(({ definition, file }) => ({ definition: { ...definition, armed: false }, file })),
     directory,
   };

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import type { AddressInfo } from "node:net";
 import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import { loadWithDownloads } from "../config/downloads.ts";
@@ -11,10 +10,10 @@ import { buildGateway } from "../gateway/gateway.ts";
 import { announceShutdown } from "../operations/shutdown.ts";
 import { messageOf } from "../values/text.ts";
 import { accept, configFileOf } from "./configuring.ts";
-import { UsageError } from "./exit.ts";
+import { listen, localUrlOf, openWebhookListener } from "./listening.ts";
 import { createLog } from "./log.ts";
 import { Reloader } from "./reloading.ts";
-import { type Role, Stack, urlOf } from "./stack.ts";
+import { type Role, Stack } from "./stack.ts";
 import { welcome } from "./welcome.ts";
 
 const SHUTDOWN_RUNS_MS = 10_000;
@@ -27,26 +26,22 @@ export interface ServeOptions {
   role: Role;
 }
 
-const localUrlOf = ({ server }: FastifyInstance, host: string): string =>
-  urlOf(host, (server.address() as AddressInfo).port);
-
 /** Also notes the gateway's address in the data folder, for the client commands. */
 export async function openGateway(
   stack: Stack,
-  { host, port, url }: Config["gateway"],
+  { host, port }: Config["gateway"],
   log: Logger,
 ): Promise<FastifyInstance> {
-  const gateway = await buildGateway(
-    stack.deployment,
-    log.child({}, { level: log.level === "info" ? "warn" : log.level }),
-  );
-  await gateway.listen({ host, port }).catch((error) => {
-    const why = error.code === "EADDRINUSE" ? "the port is in use; choose another with --port" : error.message;
-    throw new UsageError(`cannot listen on ${host}:${port}: ${why}`);
+  const { deployment } = stack;
+  const quieter = log.child({}, { level: log.level === "info" ? "warn" : log.level });
+  const webhooks = await openWebhookListener(stack, quieter);
+  const gateway = await buildGateway(deployment, quieter, !webhooks);
+  gateway.addHook("preClose", async () => webhooks?.close());
+  const local = await listen(gateway, host, port, "--port").catch(async (error) => {
+    await webhooks?.close();
+    throw error;
   });
-  const local = localUrlOf(gateway, host);
-  stack.deployment.url = (url ?? local).replace(/\/$/, "");
-  stack.deployment.listeners = { gateway: local };
+  deployment.listeners.gateway = local;
   stack.folder?.write(URL_FILE, local);
   return gateway;
 }
@@ -54,13 +49,14 @@ export async function openGateway(
 export async function serve(options: ServeOptions): Promise<void> {
   const { dataDir, role } = options;
   const file = configFileOf(options.config);
-  const reader = new Reader();
+  const reader = new Reader(options.host);
   const log = createLog();
   const reloader = new Reloader(file, reader, log);
   const configuration =
     file === undefined ? emptyConfiguration() : accept(await loadWithDownloads(reader.source(file), reader));
   const { gateway: usual } = configuration.config;
-  const address = { ...usual, host: options.host ?? usual.host, port: options.port ?? usual.port };
+  usual.host = options.host ?? usual.host;
+  const address = { ...usual, port: options.port ?? usual.port };
   const toldToStop = Promise.race(["SIGTERM", "SIGINT"].map((signal) => once(process, signal).then(() => signal)));
   const stack = await Stack.prepare(configuration, { dataDir, role, log });
   let gateway: FastifyInstance | undefined;

@@ -160,7 +160,11 @@ export class Stack {
         : this.folder?.keep(TOKEN_FILE, () => randomBytes(24).toString("base64url"));
     if (this.operatorToken) principals.push({ ...OPERATOR, token: this.operatorToken });
     else this.folder?.remove(TOKEN_FILE);
-    return { principals, policy: runtimePolicyOf(config) };
+    return {
+      principals,
+      policy: runtimePolicyOf(config),
+      webhooks: { directory, defaultAuth: config.webhooks.default_auth },
+    };
   }
 
   async #serveServices(): Promise<void> {

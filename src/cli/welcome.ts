@@ -23,7 +23,11 @@ function startOf({ name, starts, inputs, graph }: Definition): string[][] {
 }
 
 /** `url` is where the gateway listens. */
-export function welcome({ folder, operatorToken }: Stack, { workflows }: Configuration, url: string): string {
+export function welcome(
+  { folder, operatorToken, deployment: { listeners } }: Stack,
+  { workflows }: Configuration,
+  url: string,
+): string {
   const style = styleFor(process.stdout);
   const suggest = suggesting(folder ? { dataDir: folder.path } : { url });
   const starts = workflows.flatMap(({ definition }) => startOf(definition)).slice(0, MAX_STARTS_SHOWN);
@@ -35,6 +39,7 @@ export function welcome({ folder, operatorToken }: Stack, { workflows }: Configu
   return [
     `Stepwell is ready at ${style("bold", url)} with ${counted(workflows.length, "workflow")}. Ctrl-C stops it.`,
     `The API is described at ${url}/openapi.json`,
+    ...(listeners.webhooks ? [`Webhooks are received at ${listeners.webhooks}`] : []),
     token,
     "",
     "Try these in another terminal, from this folder:",

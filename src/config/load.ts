@@ -1,4 +1,5 @@
 /** A configuration file becomes settings and definitions, or a list of all that is wrong with it and its workflows. */
+
 import { dirname, resolve } from "node:path";
 import type { Policy } from "../language/report.ts";
 import { type Diagnostic, hasErrors, type Source } from "../language/source.ts";
@@ -7,6 +8,7 @@ import { isObject, type JsonObject, valueAt } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
 import type { Reader } from "./reader.ts";
 import { type Config, configSchema } from "./schema.ts";
+import { webhookPolicyOf } from "./webhooks.ts";
 import { type ConfiguredWorkflow, WorkflowLoader } from "./workflows.ts";
 
 export interface Configuration {
@@ -30,7 +32,8 @@ export const emptyConfiguration = (): Configuration => ({
   directory: resolve(),
 });
 
-export const policyOf = ({ vars, limits, streams, email }: Config): Policy => ({
+export const policyOf = ({ vars, limits, streams, email, gateway, webhooks }: Config): Policy => ({
+  webhooks: webhookPolicyOf(gateway, webhooks),
   vars,
   streams: Object.keys(streams),
   fanOut: limits.workflow.fan_out,
@@ -42,6 +45,7 @@ export const runtimePolicyOf = (config: Config): Policy => ({
   runtime: {
     secrets: config.agent.document_secrets,
     privateNetwork: config.agent.document_capabilities.includes("private_network"),
+    opensRoutes: config.agent.document_capabilities.includes("interface"),
   },
 });
 
@@ -92,6 +96,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
   );
   const { value, findings = [] } = check(configSchema, isObject(written) ? given : written, "the configuration");
   const config = value ?? salvage(given);
+  config.gateway.host = reader?.host ?? config.gateway.host;
   const faults = [...findings, ...contradictionsIn(config, given)].map((finding) => ({
     ...finding,
     severity: "error" as const,
@@ -99,8 +104,9 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
 
   // Under a key that is wrong, the workflows are not held to that key's default.
   const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
-  const { vars, fanOut, streams, email } = policyOf(config);
+  const { webhooks, vars, fanOut, streams, email } = policyOf(config);
   const policy = {
+    ...(isSound("webhooks") && isSound("gateway") && { webhooks }),
     ...(isSound("vars") && { vars }),
     ...(isSound("limits") && { fanOut }),
     ...(isSound("streams") && { streams }),

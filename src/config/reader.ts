@@ -18,6 +18,9 @@ export class Reader {
   readonly downloads = new Map<string, Download>();
   readonly #readings: { digest: string; read(): unknown }[] = [];
 
+  /** `host` is the one on the command line, which goes over `gateway.host`. */
+  constructor(readonly host?: string) {}
+
   source(file: string): Source {
     this.files.add(resolve(file));
     const text = this.#remember(() => readText(file));

@@ -1,30 +1,15 @@
 /** The configuration file. Every key is optional. */
 
 import { z } from "zod";
-import { parseParts } from "../expressions/placeholders.ts";
+import { secretText } from "../expressions/fields.ts";
+import { webhookAuth } from "../kinds/webhook-fields.ts";
 import { role } from "../protocol/principals.ts";
 import type { Retention } from "../protocol/streams.ts";
 import { positiveDuration } from "../values/duration.ts";
 import { MAX_CALL_MS, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { mailbox } from "../values/mailbox.ts";
-import type { SecretParts } from "../values/secret-text.ts";
 import { json, labels, name, notBuilt, oneOrMany } from "../values/shapes.ts";
-import { messageOf } from "../values/text.ts";
-
-/** Text that may name secrets, and nothing else that a template may. */
-export const secretText = z
-  .string()
-  .min(1)
-  .transform((text, context): SecretParts => {
-    try {
-      const parts = parseParts(text);
-      if (parts.every((part) => typeof part === "string" || "from" in part)) return parts;
-      context.addIssue("only {{secret:NAME}} and {{secret-file:PATH}} can stand here");
-    } catch (error) {
-      context.addIssue(messageOf(error));
-    }
-    return z.NEVER;
-  });
+import { listenAddress } from "./webhooks.ts";
 
 export const httpUrl = z.url({ protocol: /^https?$/, error: "it must be an http or https URL" });
 export const port = z.int().min(0).max(65_535);
@@ -120,7 +105,19 @@ export const configSchema = z.strictObject({
     })
     .prefault({}),
   email: z.strictObject({ url: secretText, from: mailbox }).optional(),
-  ...notBuilt("webhooks", "connectors", "store"),
+  webhooks: z
+    .strictObject({
+      listen: listenAddress.optional(),
+      tls: z.strictObject({ cert: z.string(), key: z.string() }).optional(),
+      url: httpUrl.optional(),
+      default_auth: webhookAuth.optional(),
+    })
+    .refine(
+      ({ listen, tls }) => Boolean(listen?.secure) === Boolean(tls),
+      "an https listen and tls: {cert, key} go together",
+    )
+    .prefault({}),
+  ...notBuilt("connectors", "store"),
   ...notBuilt("mcp", "a2a", "intelligence", "knowledge", "search", "subagents", "skills"),
 });
 

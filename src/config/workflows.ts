@@ -1,8 +1,10 @@
 /** The workflows that a configuration holds or points at. */
+
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { Definition } from "../language/definition.ts";
 import type { Policy } from "../language/report.ts";
 import { type Diagnostic, Source } from "../language/source.ts";
+import { clashOf } from "../language/webhooks.ts";
 import { compileWorkflow } from "../language/workflow.ts";
 import { isObject, type Json, type JsonObject, type Path } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
@@ -85,7 +87,14 @@ export class WorkflowLoader {
     if (typeof name !== "string") return;
     const earlier = this.#definedIn.get(name);
     const message = `workflow "${name}" is defined twice — by ${earlier} and by ${source.file}`;
+    const clash =
+      definition &&
+      clashOf(
+        definition,
+        this.workflows.map((other) => other.definition),
+      );
     if (earlier) this.#fault(source, [{ path: ["name"], message }], at);
+    else if (clash) this.#fault(source, [clash], at);
     else if (definition) this.workflows.push({ definition, file: source.file });
     this.#definedIn.set(name, earlier ?? source.file);
   }

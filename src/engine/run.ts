@@ -71,6 +71,7 @@ export class Run {
       scopes: { "": { steps: freshSteps(definition.graph) } },
     };
     state.secret = request.secret;
+    if (request.waitsFor) Object.assign(state, { status: "pending", waitsFor: request.waitsFor });
     const run = new Run(definition, state, readPage, readMemory);
     await run.#fire(request, moment);
     return run;
@@ -111,6 +112,11 @@ export class Run {
       case "continue":
       case "alarm":
         return;
+      case "admit":
+        if (state.status !== "pending") return;
+        state.status = "running";
+        machine.history.push({ at: machine.now, type: "run", status: "running" });
+        return this.#setOut();
       case "result":
         return place && awaited === "call" ? this.#onResult(place, event.result) : undefined;
       case "gate":
@@ -187,9 +193,9 @@ export class Run {
     const machine = this.#machine;
     const { definition, data, top } = machine;
     Object.assign(machine, { now, ambient });
-    machine.history.push({ at: now, type: "run", status: "running", by: this.state.principal ?? undefined });
+    const { status, waitsFor, principal } = this.state;
+    machine.history.push({ at: now, type: "run", status, reason: waitsFor, by: principal ?? undefined });
     this.state.inputs = data.store(inputs, MAX_GATHERED_BYTES);
-    if (definition.deadlineMs) addTimer(this.state, { at: now + definition.deadlineMs, purpose: "deadline" });
     announceStart(machine);
     for (const step of definition.starts) {
       const fired = step.id === start;
@@ -201,6 +207,13 @@ export class Run {
         });
       machine.setStatus(top.at(step), fired ? "done" : "skipped");
     }
+    if (status !== "pending") await this.#setOut();
+  }
+
+  async #setOut(): Promise<void> {
+    const machine = this.#machine;
+    const { definition, top, now } = machine;
+    if (definition.deadlineMs) addTimer(this.state, { at: now + definition.deadlineMs, purpose: "deadline" });
     issueTokens(machine, top, definition.graph.steps);
     review(machine, top, definition.graph.steps);
     await closeIfIdle(machine, top);
@@ -259,7 +272,7 @@ export class Run {
 
   #updateStatus(): void {
     const { state, history, now, hasEnded } = this.#machine;
-    if (hasEnded) return;
+    if (hasEnded || state.status === "pending") return;
     const calling = Object.values(state.scopes).some(({ steps }) =>
       steps.some(({ flight, status }) => flight?.on === "call" || (flight?.on === "wait" && status === "running")),
     );

@@ -9,7 +9,22 @@ import type { RunState, StepState } from "./state.ts";
 /** `createdAt` and `id` come first: listings sort by the text of the summary. */
 export function summaryOf(state: RunState): RunSummary {
   const { createdAt, id, workflow, hash, status, key, principal, parent, ancestors, finishedAt, error, cause } = state;
-  return { createdAt, id, workflow, hash, status, key, principal, parent, ancestors, finishedAt, error, cause };
+  const waitsFor = status === "pending" ? state.waitsFor : undefined;
+  return {
+    createdAt,
+    id,
+    workflow,
+    hash,
+    status,
+    key,
+    principal,
+    parent,
+    ancestors,
+    finishedAt,
+    error,
+    cause,
+    waitsFor,
+  };
 }
 
 const viewWithAddress = (run: RunState, scope: string, step: StepState): StepView => ({

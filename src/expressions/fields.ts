@@ -1,11 +1,14 @@
 /** The fields that a step evaluates itself, compiled as the definition loads. */
+
 import { z } from "zod";
 import { type Json, typeName } from "../values/json.ts";
+import type { SecretParts } from "../values/secret-text.ts";
 import { json } from "../values/shapes.ts";
 import { bounded } from "../values/size.ts";
 import { messageOf } from "../values/text.ts";
 import { CelExpression } from "./cel.ts";
 import { type Environment, Expression } from "./expression.ts";
+import { parseParts } from "./placeholders.ts";
 import { Template } from "./template.ts";
 
 class TemplateExpression extends Expression {
@@ -55,6 +58,27 @@ export const formula = json.transform(
     typeof value === "string" && !/\{\{|\$\{/.test(value) ? cel(value) : new TemplateExpression(value),
   ),
 );
+
+/** Text with placeholders. */
+export const template = z
+  .string()
+  .min(1)
+  .transform(compiledBy((text) => new TemplateExpression(text)));
+
+/** Text that may name secrets, and nothing else that a template may. */
+export const secretText = z
+  .string()
+  .min(1)
+  .transform((text, context): SecretParts => {
+    try {
+      const parts = parseParts(text);
+      if (parts.every((part) => typeof part === "string" || "from" in part)) return parts;
+      context.addIssue("only {{secret:NAME}} and {{secret-file:PATH}} can stand here");
+    } catch (error) {
+      context.addIssue(messageOf(error));
+    }
+    return z.NEVER;
+  });
 
 export async function holds(expression: Expression, environment: Environment): Promise<boolean> {
   const value = await expression.evaluate(environment);

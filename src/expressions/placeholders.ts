@@ -12,6 +12,8 @@ export type Part = string | SecretReference | Expression;
 /** Each try parses the expression again, so their number is bounded. */
 const MAX_CLOSING_BRACES = 256;
 
+export const isTemplated = (text: string): boolean => /\{\{|\$\{|^\s*CEL:/.test(text);
+
 export function parseParts(text: string): Part[] {
   if (text.trimStart().startsWith("CEL:")) return [new CelExpression(text.trimStart().slice("CEL:".length))];
   const parts: Part[] = [];

@@ -1,5 +1,7 @@
 /** The HTTP server. It only translates: what may be done, and by whom, is in `operations/`. */
+
 import { setMaxListeners } from "node:events";
+import type { ServerOptions } from "node:https";
 import swagger from "@fastify/swagger";
 import Fastify, { type FastifyBaseLogger, type FastifyInstance, LogController } from "fastify";
 import { jsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-provider-zod";
@@ -13,11 +15,13 @@ import { readJson } from "./bodies.ts";
 import { healthRoutes } from "./health.ts";
 import { refuseBroken, refuseUnrouted, sendProblem } from "./problems.ts";
 import { api } from "./rest/api.ts";
+import { webhookReceiver } from "./webhooks/receiver.ts";
 
 const RECEIVE_WITHIN_MS = 300_000;
 
-export async function buildGateway(deployment: Deployment, log: FastifyBaseLogger): Promise<FastifyInstance> {
+function buildServer(deployment: Deployment, log: FastifyBaseLogger, tls?: ServerOptions): FastifyInstance {
   const app = Fastify({
+    https: tls ?? null,
     loggerInstance: log,
     logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: MAX_REQUEST_BYTES,
@@ -36,7 +40,26 @@ export async function buildGateway(deployment: Deployment, log: FastifyBaseLogge
     if (closing.signal.aborted) app.server.closeIdleConnections();
     done();
   });
+  return app.setErrorHandler(sendProblem);
+}
 
+/** For `webhooks.listen`: a port that can be opened to the world, since it has none of the API. */
+export async function buildWebhookListener(
+  deployment: Deployment,
+  log: FastifyBaseLogger,
+  tls?: ServerOptions,
+): Promise<FastifyInstance> {
+  const app = buildServer(deployment, log, tls);
+  await app.register(webhookReceiver);
+  return app;
+}
+
+export async function buildGateway(
+  deployment: Deployment,
+  log: FastifyBaseLogger,
+  withWebhooks = true,
+): Promise<FastifyInstance> {
+  const app = buildServer(deployment, log);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("application/json", { parseAs: "buffer" }, readJson);
   app.setValidatorCompiler<z.ZodType>(({ schema, httpPart }) => (input) => {
@@ -47,8 +70,8 @@ export async function buildGateway(deployment: Deployment, log: FastifyBaseLogge
   });
   // The response schemas type the handlers and describe the API. Replies are not checked against them again.
   app.setSerializerCompiler(() => JSON.stringify);
-  app.setErrorHandler(sendProblem);
-  app.setNotFoundHandler(refuseUnrouted);
+  if (withWebhooks) await app.register(webhookReceiver);
+  else app.setNotFoundHandler(refuseUnrouted);
 
   await app.register(swagger, {
     openapi: {

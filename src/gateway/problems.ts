@@ -65,12 +65,20 @@ export function sendProblem(error: unknown, request: FastifyRequest, reply: Fast
     .send(problemText(status, detail, errors));
 }
 
-export function refuseUnrouted({ method, url, server }: FastifyRequest, reply: FastifyReply): void {
-  const allow = ["GET", "POST", "PUT", "DELETE"].filter((other) => server.findRoute({ method: other, url })).join(", ");
-  const route = `${method} ${shorten(url, 100)}`;
-  if (!allow) throw new Refusal("missing", `there is no route ${route}; /openapi.json lists them`);
+const routeOf = ({ method, url }: FastifyRequest): string => `${method} ${shorten(url, 100)}`;
+
+export function refuseMethod(request: FastifyRequest, reply: FastifyReply, allowed: string[]): void {
+  const allow = allowed.join(", ");
   reply.code(405).header("allow", allow).type(PROBLEM_TYPE);
-  reply.send(problemText(405, `there is no route ${route}; this path takes ${allow}`));
+  reply.send(problemText(405, `there is no route ${routeOf(request)}; this path takes ${allow}`));
+}
+
+export function refuseUnrouted(request: FastifyRequest, reply: FastifyReply): void {
+  const { url, server } = request;
+  const allowed = ["GET", "POST", "PUT", "DELETE"].filter((method) => server.findRoute({ method, url }));
+  if (allowed.length) return refuseMethod(request, reply, allowed);
+  const hint = server.hasRoute({ method: "GET", url: "/openapi.json" }) ? "; /openapi.json lists them" : "";
+  throw new Refusal("missing", `there is no route ${routeOf(request)}${hint}`);
 }
 
 /** What Node cannot read as HTTP never becomes a request, so its answer goes straight to the socket. */

@@ -1,5 +1,6 @@
 /** Which workflows exist, and which are armed. No run calls it: each process caches what it says. */
 
+import { clashOf } from "../language/webhooks.ts";
 import { type Applied, type Catalog, type CatalogChange, type CatalogEntry, QUIET } from "../protocol/catalog.ts";
 import { type Context, defineObject } from "./keeper.ts";
 import { tellRosters } from "./roster.ts";
@@ -24,12 +25,19 @@ async function write(ctx: Context, catalog: Catalog, before: CatalogEntry[], afr
 const succeeding = (earlier: CatalogEntry | undefined, entry: CatalogEntry): CatalogEntry =>
   earlier?.overridden && earlier.armed !== entry.armed ? { ...entry, armed: earlier.armed, overridden: true } : entry;
 
+async function clashIn(ctx: Context, { hash }: CatalogEntry, others: CatalogEntry[]): Promise<string | undefined> {
+  const definitions = await Promise.all(others.map((other) => ctx.definition(other.hash)));
+  return clashOf(await ctx.definition(hash), definitions)?.message;
+}
+
 async function change(ctx: Context, name: string, entry?: CatalogEntry): Promise<CatalogChange> {
   const catalog = await read(ctx);
   const earlier = catalog?.entries.find((other) => other.name === name);
   if (earlier?.file) return { type: "owned", file: earlier.file };
   if (!catalog || (!earlier && !entry)) return { type: "missing" };
   const others = catalog.entries.filter((other) => other !== earlier);
+  const clash = entry && (await clashIn(ctx, entry, others));
+  if (clash) return { type: "clash", message: clash };
   const later = entry && succeeding(earlier, entry);
   await write(ctx, { ...catalog, entries: later ? [...others, later] : others }, catalog.entries);
   return { type: "changed", armed: later?.armed ?? false };
@@ -48,6 +56,10 @@ export const catalog = defineObject(
       const configured = new Map(before.flatMap((entry) => (entry.file === null ? [] : [[entry.name, entry]])));
       const own = applied.entries.map((entry) => succeeding(configured.get(entry.name), entry));
       const entries = [...own, ...runtime.filter(({ name }) => !owned.has(name))];
+      for (const entry of entries.slice(own.length)) {
+        const clash = await clashIn(ctx, entry, own);
+        if (clash) ctx.log("warn", `workflow "${entry.name}" has lost a webhook to the configuration: ${clash}`);
+      }
       await redeclare(ctx, streams, applied.streams);
       await write(ctx, { ...applied, entries, ambient }, before, restarted);
       return { type: "applied", shadowed: runtime.map(({ name }) => name).filter((name) => owned.has(name)) };

@@ -1,4 +1,3 @@
-import { callbackPath } from "./callback-path.ts";
 import { catalog } from "./catalog.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
@@ -17,6 +16,9 @@ import { loop } from "./triggers/loop.ts";
 import { once } from "./triggers/once.ts";
 import { schedule } from "./triggers/schedule.ts";
 import { wait } from "./wait.ts";
+import { callbackPath } from "./webhooks/callback-path.ts";
+import { intake } from "./webhooks/intake.ts";
+import { slots } from "./webhooks/slots.ts";
 
 export const KEEPERS: readonly Keeper[] = [
   log,
@@ -27,6 +29,8 @@ export const KEEPERS: readonly Keeper[] = [
   memoryListing,
   artifact,
   callbackPath,
+  intake,
+  slots,
   catalog,
   limiter,
   once,

@@ -15,6 +15,7 @@ import type { WebhookRequest } from "../protocol/webhooks.ts";
 import type { Json, JsonObject, Path } from "../values/json.ts";
 import type { JsonSchema } from "../values/json-schema.ts";
 import type { Finding } from "../values/shapes.ts";
+import type { WebhookAuth } from "./webhook-fields.ts";
 
 export const WRITE_MODES = ["overwrite", "append", "merge", "union"] as const;
 export type WriteMode = (typeof WRITE_MODES)[number];
@@ -129,6 +130,7 @@ export type Limits = { fanOut?: number; streams?: string[]; email?: boolean };
 
 /** How a step takes a call to its URL. None of it is rendered, since the call may come before the step begins. */
 export interface Callback {
+  auth?: WebhookAuth;
   /** For the call's body. */
   schema?: JsonSchema;
   /** The run variable that gets the URL. */

@@ -15,6 +15,7 @@ import { manual, once } from "./starts/by-hand.ts";
 import { loop, schedule } from "./starts/clocks.ts";
 import { event } from "./starts/event.ts";
 import { signalStart } from "./starts/signal.ts";
+import { webhook } from "./starts/webhook.ts";
 import { ARTIFACT_KINDS } from "./state/artifacts.ts";
 import { MEMORY_KINDS } from "./state/memory.ts";
 import { emit } from "./streams/emit.ts";
@@ -50,7 +51,7 @@ export const KINDS: readonly Kind[] = [
   ...ARTIFACT_KINDS,
   ...[signalStart, workflowSignal],
   ...[emit, http, notify],
-  ...[webhookWait],
+  ...[webhook, webhookWait],
 ];
 
 export const kindsByName: ReadonlyMap<string, Kind> = new Map(
@@ -58,7 +59,7 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 );
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
-export const UNBUILT_STARTS = "webhook a2a subscribe".split(" ");
+export const UNBUILT_STARTS = "a2a subscribe".split(" ");
 export const UNBUILT_STEPS = `workflow join pause schedule.wait workflow.wait
   workflow.cancel a2a.wait message capability mcp.tool mcp.resource tool a2a.send a2a.delegate
   knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize

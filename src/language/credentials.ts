@@ -1,8 +1,9 @@
 /** What a step that calls out may reach, and how it names its credentials. */
+import { isTemplated } from "../expressions/placeholders.ts";
 import { isObject, type JsonObject, type Path, valueAt } from "../values/json.ts";
 import type { Report } from "./report.ts";
 
-const CREDENTIAL_HEADER = /^(proxy-)?authorization$|^cookie$|api-?key|-token$|secret/i;
+export const CREDENTIAL_HEADER = /^(proxy-)?authorization$|^cookie$|api-?key|-token$|secret/i;
 
 export function checkCredentials(written: JsonObject, report: Report): void {
   const { runtime } = report.policy;
@@ -16,13 +17,15 @@ export function checkCredentials(written: JsonObject, report: Report): void {
   }
   const headers = isObject(written.headers) ? Object.keys(written.headers) : [];
   const paths: Path[] = headers.filter((name) => CREDENTIAL_HEADER.test(name)).map((name) => ["headers", name]);
-  for (const path of [...paths, ["sign", "secret"]]) {
-    const value = valueAt(written, path);
-    if (typeof value === "string" && !/\{\{|\$\{|^\s*CEL:/.test(value)) {
-      report.warn(
-        path,
-        `${path.join(".")} holds a literal credential, which is stored with the definition; write {{secret:NAME}}`,
-      );
-    }
+  for (const path of [...paths, ["sign", "secret"]]) warnOfLiteral(written, path, report);
+}
+
+export function warnOfLiteral(written: JsonObject, path: Path, report: Report): void {
+  const value = valueAt(written, path);
+  if (typeof value === "string" && !isTemplated(value)) {
+    report.warn(
+      path,
+      `${path.join(".")} holds a literal credential, which is stored with the definition; write {{secret:NAME}}`,
+    );
   }
 }

@@ -1,4 +1,5 @@
 /** Chooses the form of a `wait`. What it listens on decides what the loader checks, so it cannot come from data. */
+import { isTemplated } from "../expressions/placeholders.ts";
 import type { Kind } from "../kinds/kind.ts";
 import { WAIT_FORM_NAMES, WAIT_FORMS } from "../kinds/waits/wait.ts";
 import { asText, type JsonObject } from "../values/json.ts";
@@ -13,7 +14,7 @@ export function findForm({ on: written }: JsonObject, report: Report): Kind | un
   const built = WAIT_FORMS.map(({ form }) => form).join(", ");
   if (written === undefined) return void report.error([], `kind "wait" requires field "on" (one of ${built})`);
   const on = asText(written);
-  if (/\{\{|\$\{|^\s*CEL:/.test(on))
+  if (isTemplated(on))
     report.error(["on"], "`on` is fixed by the definition, which is checked when it loads, so it cannot be templated");
   else if (WAIT_FORM_NAMES.includes(on))
     report.error(["on"], `wait {on: ${on}} is not supported by this version of Stepwell`);

@@ -12,8 +12,10 @@ export interface Policy {
   streams?: string[];
   /** Whether there is a mail server. */
   email?: boolean;
+  /** `needsAuth`: they are received off loopback, and there is no default auth. */
+  webhooks?: { besideApi: boolean; needsAuth: boolean };
   /** Set for a definition that came through the API, not from the configuration. */
-  runtime?: { secrets: string[]; privateNetwork: boolean };
+  runtime?: { secrets: string[]; privateNetwork: boolean; opensRoutes: boolean };
 }
 
 export const isWithin = (path: Path, outer: Path): boolean =>

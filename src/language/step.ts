@@ -1,4 +1,5 @@
 /** One step of a document, checked by itself. `graph.ts` joins the steps. */
+
 import { z } from "zod";
 import { condition } from "../expressions/fields.ts";
 import type { Kind, Route } from "../kinds/kind.ts";
@@ -13,6 +14,7 @@ import { checkExpressionsIn, Fields, renderedShapeOf } from "./fields.ts";
 import { findForm, titleOf } from "./forms.ts";
 import type { Report } from "./report.ts";
 import { type RetryPolicy, retry } from "./retry.ts";
+import { checkWebhook } from "./webhooks.ts";
 
 export const START_NAMES = ["payload", "env"];
 
@@ -187,6 +189,7 @@ export function compileStep(id: string, index: number, written: unknown, around:
     followers: [],
     routedOnly: false,
   };
+  checkWebhook(step, written, report);
   const unread = Object.keys(literals).filter((key) => key in written && literals[key] === undefined);
   const inDoubt = unread.flatMap((key) => (key === "depends_on" ? id : wordsIn(written[key])));
   const needs = [...new Set(common.depends_on)];

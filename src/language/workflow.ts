@@ -1,4 +1,5 @@
 /** A document becomes a definition, or a list of all that is wrong with it. */
+
 import { z } from "zod";
 import { Template } from "../expressions/template.ts";
 import { writeMode } from "../kinds/fields.ts";
@@ -16,6 +17,7 @@ import { compileGraph } from "./graph.ts";
 import { isWithin, type Policy, type Problem, Report } from "./report.ts";
 import { retry } from "./retry.ts";
 import { START_NAMES } from "./step.ts";
+import { clashOf } from "./webhooks.ts";
 
 const RUN_NAMES = ["inputs", "input", "run", "steps", "vars", "env", "source", "memory"];
 
@@ -86,6 +88,8 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
   };
   const graph =
     steps && count <= MAX_TOP_LEVEL_STEPS ? compileGraph(steps, around, 0, report.within(["steps"])) : undefined;
+  const clash = top && graph && clashOf({ name: top.name, graph }, []);
+  if (clash) report.add([clash]);
   const keySite = siteFor([...START_NAMES, "inputs", "input"], report.within(["key"], "key"));
   const key = typeof document.key === "string" ? new Template(document.key, keySite) : undefined;
 

@@ -1,5 +1,6 @@
 /** What every operation works with. It holds caches and configuration, and nothing that a restart would miss. */
 
+import type { WebhookAuth } from "../kinds/webhook-fields.ts";
 import type { Policy } from "../language/report.ts";
 import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
@@ -17,17 +18,18 @@ export interface Access {
   principals: (Principal & { token: string })[];
   /** For definitions that come through the API. */
   policy: Policy;
+  /** `directory` is where a relative `secret-file` starts. */
+  webhooks: { directory: string; defaultAuth?: WebhookAuth };
 }
 
 export class Deployment {
   readonly store: Store;
   /** False while the process starts, and again once it stops. */
   isOpen = false;
-  /** Where people reach the gateway, for links. */
-  url = "";
   /** Where this process listens. */
   listeners: Partial<PublicUrls> = {};
   policy: Policy = {};
+  webhooks: Access["webhooks"] = { directory: "." };
   #principals = new Map<string, Principal>();
   #catalog?: { readAt: number; reading: Promise<Catalog> };
 
@@ -35,9 +37,10 @@ export class Deployment {
     this.store = new Store(restate);
   }
 
-  configure({ principals, policy }: Access): void {
+  configure({ principals, policy, webhooks }: Access): void {
     this.#principals = new Map(principals.map(({ token, ...principal }) => [sha256(token), principal]));
     this.policy = policy;
+    this.webhooks = webhooks;
   }
 
   /** Tokens are looked up by their hash, so the time that it takes tells nothing about them. */

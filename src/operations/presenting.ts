@@ -11,7 +11,7 @@ import { type RunRecord, type RunSummaryRecord, type StepRecord, timeOf, type Vo
 
 type Holder = Pick<RunView, "id" | "inlineMaxBytes">;
 
-async function presentValue({ store }: Deployment, run: Holder, stored: Stored | undefined): Promise<Json> {
+export async function presentValue({ store }: Deployment, run: Holder, stored: Stored | undefined): Promise<Json> {
   if (!stored) return null;
   if ("value" in stored) return stored.value;
   if (stored.size > run.inlineMaxBytes) return { $artifact: `${run.id}.${stored.page}`, size: stored.size };
@@ -37,7 +37,21 @@ export const presentStep = async (
 export function presentSummary(run: RunSummary): RunSummaryRecord {
   const { id, workflow, hash, status, error, cause, key, principal, parent, ancestors } = run;
   const times = { created_at: timeOf(run.createdAt), finished_at: timeOf(run.finishedAt) };
-  return { id, workflow, hash, status, error, cause, key, principal, parent, ancestors, ...times, tokens: 0 };
+  return {
+    id,
+    workflow,
+    hash,
+    status,
+    error,
+    cause,
+    key,
+    principal,
+    parent,
+    ancestors,
+    ...times,
+    tokens: 0,
+    waits_for: run.waitsFor,
+  };
 }
 
 /** Without a `reader`, it shows no callback's URL. */

@@ -32,6 +32,7 @@ export const runSummaryRecord = z
     status: z.enum(RUN_STATUSES),
     error: z.string().nullable(),
     cause: z.string().nullable().describe("What ended a failed run, if it was not a step: deadline or limit"),
+    waits_for: z.string().optional().describe("What a pending run is waiting for"),
     key: z.string().nullable(),
     principal: z.string().nullable(),
     parent: z.string().nullable(),
@@ -97,7 +98,15 @@ export const workflowRecord = z
 const nextAt = time.nullable().describe("When a schedule or a loop fires next, if that is known");
 
 export const workflowDetail = workflowRecord
-  .extend({ starts: z.array(workflowRecord.shape.starts.element.extend({ next_at: nextAt })), definition: json })
+  .extend({
+    starts: z.array(
+      workflowRecord.shape.starts.element.extend({
+        url: z.string().optional().describe("Where a webhook start takes its requests"),
+        next_at: nextAt,
+      }),
+    ),
+    definition: json,
+  })
   .meta({ id: "WorkflowDetail" });
 
 export const diagnosticRecord = z

@@ -1,4 +1,5 @@
 import type { Diagnostic } from "../language/source.ts";
+import { MissingSecretError } from "../outbound/secrets.ts";
 import { UnavailableError } from "../restate/client.ts";
 
 export type Reason =
@@ -17,3 +18,5 @@ export class Refusal extends Error {
 
 /** Restate or the services did not answer, so the operation may or may not have been done. */
 export const isOutage = (error: unknown): boolean => error instanceof UnavailableError;
+
+export const isMissingSecret = (error: unknown): boolean => error instanceof MissingSecretError;

@@ -13,7 +13,7 @@ import { Refusal } from "./refusal.ts";
 import { awaitEnd, type Patience } from "./runs.ts";
 import { findWorkflow } from "./workflows.ts";
 
-const newRunId = monotonicFactory();
+export const newRunId = monotonicFactory();
 
 export interface StartOrder extends Patience {
   workflow: string;

@@ -1,6 +1,7 @@
 import type { Definition, Step } from "../language/definition.ts";
 import type { Problem } from "../language/report.ts";
 import { type Diagnostic, hasErrors, Source } from "../language/source.ts";
+import { webhookTermsOf } from "../language/webhooks.ts";
 import { compileWorkflow } from "../language/workflow.ts";
 import { CATALOG_KEY, type CatalogChange, type CatalogEntry } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
@@ -59,7 +60,13 @@ export async function getWorkflow(deployment: Deployment, principal: Principal, 
   const { definition } = workflow;
   const record = presentWorkflow(workflow);
   const times = await Promise.all(definition.starts.map((start) => nextFiringOf(deployment, name, start)));
-  const starts = record.starts.map((start, index) => ({ ...start, next_at: times[index] ?? null }));
+  const { urls } = (await deployment.catalog()).settings;
+  const paths = definition.starts.map((start) => webhookTermsOf(start)?.path);
+  const starts = record.starts.map((start, index) => ({
+    ...start,
+    next_at: times[index] ?? null,
+    url: paths[index] && (urls?.webhooks ?? "") + paths[index],
+  }));
   return { ...record, starts, definition: definition.document };
 }
 
@@ -98,6 +105,7 @@ export function validateWorkflow(
 function expectChanged(deployment: Deployment, name: string, change: CatalogChange): boolean {
   deployment.forgetCatalog();
   if (change.type === "missing") throw noSuchWorkflow(name);
+  if (change.type === "clash") throw new Refusal("conflict", change.message);
   if (change.type === "owned") {
     throw new Refusal(
       "conflict",

@@ -41,4 +41,8 @@ export type Applied =
   /** `shadowed` names the runtime definitions that the configuration has taken over. */
   { type: "applied"; shadowed: string[] } | { type: "stale"; revision: number };
 
-export type CatalogChange = { type: "changed"; armed: boolean } | { type: "missing" } | { type: "owned"; file: string };
+export type CatalogChange =
+  | { type: "changed"; armed: boolean }
+  | { type: "missing" }
+  | { type: "owned"; file: string }
+  | { type: "clash"; message: string };

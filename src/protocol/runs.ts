@@ -44,6 +44,8 @@ export interface StartRequest {
   settings: RunSettings;
   /** The driver adds 128 bits from `crypto` if the definition has a callback. */
   secret?: string;
+  /** With this, the run is `pending` until an `admit` event. It ends the words "waits for". */
+  waitsFor?: string;
   /** The principal's role, labels and grants, as they were at the start. */
   actor?: Principal;
   /** For a child run: the runs above it, from the first down to its parent. */
@@ -68,6 +70,7 @@ export type Ending = Pick<RunSummary, "workflow" | "error" | "principal"> & {
  */
 export type RunEvent =
   | { type: "continue" }
+  | { type: "admit" }
   | { type: "alarm"; at: number }
   | { type: "result"; ticket: string; result: CallResult; bypassed?: true }
   | { type: "gate"; ticket: string; outcome: GateOutcome }
@@ -93,6 +96,8 @@ export interface RunSummary {
   error: string | null;
   /** What ended a failed run, if it was not a step. */
   cause: "deadline" | "limit" | null;
+  /** Only while it is `pending`. */
+  waitsFor?: string;
 }
 
 export interface StepView {

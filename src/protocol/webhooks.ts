@@ -1,6 +1,10 @@
 /** Requests from outside that carry no principal's token: callbacks to a wait, and deliveries to a `webhook` start. */
+import type { Rate } from "../values/duration.ts";
 import type { Json, JsonObject } from "../values/json.ts";
 import type { Waiter } from "./letters.ts";
+import type { RunView, StartRequest } from "./runs.ts";
+import type { Signal } from "./signals.ts";
+import type { Appended, NewEvent } from "./streams.ts";
 
 /** Where outsiders reach the deployment. Neither ends in a slash. */
 export type PublicUrls = { gateway: string; webhooks: string };
@@ -25,7 +29,39 @@ export type WebhookRequest = {
   raw_body: string;
 };
 
+/** A delivery that has passed its auth and its filter. */
+export interface Intake {
+  /** `<workflow>/<start>`. */
+  webhook: string;
+  work: { run: StartRequest } | { stream: string; event: NewEvent };
+  signal?: Signal;
+  /** Its id comes from an idempotency key, so it may have come before. */
+  repeatable: boolean;
+  rate?: Rate;
+  slots?: { limit: number; queues: boolean };
+}
+
+type NoSlot = { type: "busy" } | { type: "full"; message: string };
+
+export type Room = { type: "taken" } | { type: "queue" } | NoSlot;
+
+export type Taken =
+  | { type: "started"; run: RunView }
+  | { type: "duplicate" }
+  | { type: "limited"; retryAfterMs: number }
+  | NoSlot
+  | Appended;
+
 export interface WebhookServices {
+  /** Keyed by the id of the run or the event that the delivery becomes. */
+  Intake: { take(intake: Intake): Taken };
+  /** Keyed by `<workflow>/<start>`. */
+  Slots: {
+    take(request: { run: string; limit: number; queues: boolean }): Room;
+    /** The run now exists: it queues if it is `pending`, and its end frees what it holds. */
+    follow(request: { run: string; limit: number; pending: boolean }): null;
+    release(ending: { run: string; value: Json }): null;
+  };
   /** Keyed by the path. */
   CallbackPath: {
     open(listener: CallbackAddress & { since: number }): null;

@@ -25,7 +25,7 @@ export async function serveForced(forced: StackOptions["forced"]) {
   const gateway = await openGateway(stack, config.gateway, log);
   await stack.start();
   complaints.length = 0;
-  return Object.assign(new Api(stack.deployment.url), {
+  return Object.assign(new Api(stack.deployment.listeners.gateway), {
     dataDir,
     /** The warnings and errors logged since it became ready. */
     complaints,

@@ -10,10 +10,10 @@ import { type Action, defineKind, done, fail } from "../kind.ts";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const;
 
-const method = z
+export const method = z
   .preprocess((value) => (typeof value === "string" ? value.toUpperCase() : value), z.enum(METHODS))
   .meta({ enum: [...METHODS, ...METHODS.map((name) => name.toLowerCase())] });
-const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, { error: "it is not a valid header name" });
+export const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, { error: "it is not a valid header name" });
 const secretText = json.transform(
   (value): SecretParts => (value instanceof SecretText ? value.parts : [asText(value)]),
 );

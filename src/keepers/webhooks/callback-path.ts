@@ -1,5 +1,5 @@
 /** The waits that have chosen one fixed path. Each call to it ends one of them, the oldest first. */
-import { defineObject } from "./keeper.ts";
+import { defineObject } from "../keeper.ts";
 
 /** More callers than this at once, and the last of them find no wait. */
 const MAX_LISTED = 1000;
