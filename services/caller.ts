@@ -49,7 +49,7 @@ export class Caller {
   async tryQuick(request: CallRequest): Promise<QuickOutcome> {
     if (sizeOf(request) > MAX_MESSAGE_BYTES) return { type: "answered", ...tooLarge("request"), at: Date.now() };
     const { path = this.#quickSites.has(request.site) ? "quick" : "effect" } = this.host.forced ?? {};
-    const isSlow = path === "effect" || request.atMostOnce || this.#isDraining;
+    const isSlow = path === "effect" || request.slow || request.atMostOnce || this.#isDraining;
     if (isSlow && !this.holds(request)) return { type: "slow", at: Date.now() };
 
     const flying = this.#launch(request);

@@ -2,15 +2,18 @@
 
 import { type Action, fail } from "../kinds/kind.ts";
 import { formatDuration } from "../values/duration.ts";
-import { inMib, MAX_CALL_MS, MAX_GATE_BYTES } from "../values/limits.ts";
+import { inMib, MAX_GATE_BYTES } from "../values/limits.ts";
 import { messageOf } from "../values/text.ts";
 import { announceQuestion } from "./announcements.ts";
 import { contain, openBodies } from "./bodies.ts";
 import { awaitCall } from "./callbacks.ts";
+import { makeCall } from "./calls.ts";
 import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts";
+import { mailGate } from "./gate-mail.ts";
 import type { Machine } from "./machine.ts";
 import { compute } from "./names.ts";
 import { gateIdOf, type Place } from "./place.ts";
+import { countCheckedTime, holdsBack } from "./policies/clearance.ts";
 import type { Flight } from "./state.ts";
 import { setTimer } from "./timers.ts";
 import { wait } from "./waiting.ts";
@@ -37,12 +40,16 @@ function limitsOf(
   const timeoutMs = chosenMs ?? step.kind.defaultTimeoutMs;
   const shared = step.retry?.sharesTimeout && chosenMs !== undefined;
   const totalMs = shared ? timeoutMs : step.retry?.maxDurationMs;
-  const retryUntil = totalMs === undefined ? undefined : (state.startedAt ?? now) + totalMs;
+  const retryUntil = totalMs === undefined ? undefined : (state.startedAt ?? now) + (state.checkedMs ?? 0) + totalMs;
   return { timeoutMs: shared && retryUntil ? Math.max(1, retryUntil - now) : timeoutMs, retryUntil };
 }
 
 export async function begin(machine: Machine, place: Place): Promise<void> {
-  const { step, state } = place;
+  const { state } = place;
+  if (state.flight?.on === "policy") {
+    countCheckedTime(machine, place);
+    return launch(machine, place);
+  }
   if (!(await passesGuard(machine, place))) return;
   const maxSteps = machine.definition.maxSteps ?? machine.state.settings.maxSteps;
   if (++machine.state.executions > maxSteps) {
@@ -56,15 +63,21 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
   delete state.output;
   delete state.shown;
   delete state.error;
+  await launch(machine, place);
+}
 
+async function launch(machine: Machine, place: Place): Promise<void> {
+  const { step, state } = place;
   let timeout: number | undefined;
   const outcome = await compute(machine, place, async (context, environment) => {
     const fields = await step.fields.render(environment);
     timeout = fields.timeout;
     return step.kind.begin({ ...step.literals, ...fields }, context);
   });
-  state.flight = { on: "retry", ...limitsOf(place, timeout, machine.now) };
-  await act(machine, place, "value" in outcome ? outcome.value : fail(messageOf(outcome.error)));
+  state.flight = { on: "retry", clearance: state.flight?.clearance, ...limitsOf(place, timeout, machine.now) };
+  const action = "value" in outcome ? outcome.value : fail(messageOf(outcome.error));
+  if (step.policies && (await holdsBack(machine, place, action))) return;
+  await act(machine, place, action);
 }
 
 /** Asks the step's kind for an action, and carries it out. */
@@ -96,7 +109,7 @@ export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?:
 
 export async function act(machine: Machine, place: Place, action: Action): Promise<void> {
   const { state: run, now } = machine;
-  const { step, ticket } = place;
+  const { ticket } = place;
   switch (action.type) {
     case "done":
       return succeed(machine, place, action);
@@ -113,15 +126,8 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
     case "sleep":
       takeOff(machine, place, "sleep", action.memo);
       return setTimer(run, place, "wake", now + action.forMs);
-    case "call": {
-      const timeoutMs = Math.min(takeOff(machine, place, "call", action.memo).timeoutMs ?? MAX_CALL_MS, MAX_CALL_MS);
-      const site = `${run.hash}.${step.site}`;
-      machine.commands.push({
-        type: "call",
-        request: { run: run.id, ticket, site, call: action.call, timeoutMs, atMostOnce: step.onReplay !== "retry" },
-      });
-      return;
-    }
+    case "call":
+      return makeCall(machine, place, action.call, action.memo);
     case "gate": {
       const { terms } = action;
       if (JSON.stringify(terms).length > MAX_GATE_BYTES) {
@@ -138,7 +144,7 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
       machine.commands.push({ type: "open-gate", gate });
       announceQuestion(machine, gate);
       machine.history.push({ at: now, type: "gate.opened", gate: id, step: place.id, question: terms.question });
-      return;
+      return action.notify && mailGate(machine, place, gate, action.notify);
     }
     case "contain":
       return contain(machine, place, takeOff(machine, place, "bodies", action.memo), action.items);

@@ -10,6 +10,7 @@ import { endBody } from "./bodies.ts";
 import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
 import { seededRandom } from "./names.ts";
 import type { Place, Scope } from "./place.ts";
+import { reportOutcome } from "./policies/clearance.ts";
 import { enqueue, hasFailed, isBusy, isLive, review, route } from "./scheduler.ts";
 import { setTimer } from "./timers.ts";
 
@@ -86,6 +87,7 @@ async function accept(
 export async function succeed(machine: Machine, place: Place, success: Success): Promise<void> {
   const failure = await accept(machine, place, success);
   if (failure) return failAttempt(machine, place, failure);
+  reportOutcome(machine, place, success);
   machine.tell(success.tell);
   if (success.checkpoint) {
     machine.wantsSave = true;
@@ -131,6 +133,7 @@ function nextAttemptAt(
 
 export async function failAttempt(machine: Machine, place: Place, failure: Failure): Promise<void> {
   const { step, state } = place;
+  reportOutcome(machine, place);
   state.error = shorten(failure.error, MAX_ERROR_LENGTH);
   try {
     if (failure.output !== undefined) state.output = storeOutput(machine, place, failure.output);

@@ -131,11 +131,13 @@ export class Machine {
     if (!flight) return;
     clearTimers(this.state, place);
     for (const key of Object.keys(flight.open ?? {})) this.closeScope(this.scope(key) as Scope);
-    if (flight.on === "call" && !answered) this.commands.push({ type: "abort", ticket });
+    if ((flight.on === "call" && !answered) || flight.mail?.sending)
+      this.commands.push({ type: "abort", ticket: place.callTicket });
     if (flight.on === "gate")
       this.commands.push({ type: "close-gate", id: gateIdOf(this.state, ticket), ticket, decided: answered });
     this.tell(flight.leave);
     this.tell(flight.abandon);
+    if (flight.clearance) this.tell(Object.values(flight.clearance.undo));
     delete state.flight;
   }
 

@@ -1,6 +1,7 @@
 /**
  * Where a step instance is. A ticket such as `each#1@1[3]/get#2@1` names one attempt of it: each level
  * gives the step, its #pass and its @attempt. What stands before the last `/` is the key of its scope.
+ * The ticket of an attempt's second call ends in `~2`, and so on.
  */
 import type { Slot } from "../kinds/kind.ts";
 import type { Graph, Step } from "../language/definition.ts";
@@ -50,6 +51,12 @@ export class Place {
     return `${this.scope.key}${this.step.id}#${pass}@${attempt}`;
   }
 
+  /** Of the attempt's latest call. */
+  get callTicket(): string {
+    const { round = 1 } = this.state.flight ?? {};
+    return round > 1 ? `${this.ticket}~${round}` : this.ticket;
+  }
+
   /** The same on every attempt, and new on every pass after the first. */
   idempotencyKey(run: string): string {
     return sha256(`${run}.${this.ticket.replaceAll(/@\d+|#1(?!\d)/g, "").replaceAll("/", ".")}`).slice(0, 32);
@@ -63,6 +70,8 @@ export class Place {
     return this.step.bodies.get(typeof slot === "string" ? slot : "") as Graph;
   }
 }
+
+export const attemptOf = (callTicket: string): string => callTicket.replace(/~\d+$/, "");
 
 export function splitTicket(ticket: string): [scope: string, step: string] {
   const start = ticket.lastIndexOf("/") + 1;

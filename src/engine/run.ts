@@ -20,9 +20,12 @@ import { announceAnswer, announceStart } from "./announcements.ts";
 import { act, ask, begin, timedOut } from "./attempts.ts";
 import { steer } from "./bodies.ts";
 import { hold, issueTokens } from "./callbacks.ts";
+import { findCaller, postpones, resend } from "./calls.ts";
 import { closeIfIdle, settle } from "./conclusions.ts";
+import { onGateMailResult, sendGateMail } from "./gate-mail.ts";
 import { freshSteps, Machine } from "./machine.ts";
 import { gateIdOf, type Place } from "./place.ts";
+import { hearCheck, resume } from "./policies/clearance.ts";
 import { enqueue, review } from "./scheduler.ts";
 import type { Command, RunState, Timer } from "./state.ts";
 import { tellSubscribers } from "./subscribers.ts";
@@ -33,7 +36,8 @@ import { expire, hear } from "./waiting.ts";
 const MAX_EFFORT = 2000;
 const MAX_UNSAVED_BYTES = 4 * 1024 * 1024;
 
-const callsOut = ({ kind }: Step): boolean => kind.group === "call" || kind.asks === true;
+const callsOut = ({ kind, policies }: Step): boolean =>
+  policies !== undefined || kind.group === "call" || kind.asks === true;
 
 export class Run {
   readonly #machine: Machine;
@@ -118,10 +122,11 @@ export class Run {
         machine.history.push({ at: machine.now, type: "run", status: "running" });
         return this.#setOut();
       case "result":
-        return place && awaited === "call" ? this.#onResult(place, event.result) : undefined;
+        return this.#onResult(findCaller(machine, event.ticket), event.result);
       case "gate":
         return place && awaited === "gate" ? this.#onGate(place, event.outcome) : undefined;
       case "heard":
+        if (place && awaited === "policy") return hearCheck(machine, place, event.value);
         return place && awaited === "wait"
           ? hear(machine, place, event.value)
           : hold(machine, event.ticket, event.value);
@@ -219,8 +224,10 @@ export class Run {
     await closeIfIdle(machine, top);
   }
 
-  #onResult(place: Place, result: CallResult): Promise<void> {
+  async #onResult(place: Place | undefined, result: CallResult): Promise<void> {
     const machine = this.#machine;
+    if (place?.state.flight?.mail?.sending) return onGateMailResult(machine, place, result);
+    if (place?.state.flight?.on !== "call" || postpones(machine, place, result)) return;
     if (result.type === "reply")
       return ask(machine, place, () => place.step.kind.onReply?.(result.value, place.state.flight?.memo));
     const { onNoReply } = place.step.kind;
@@ -262,10 +269,14 @@ export class Run {
     const flight = place?.state.flight;
     if (!place || !flight) return;
     flight.timers = flight.timers?.filter((set) => set !== purpose);
-    if (flight.on === "gate") machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state, ticket), ticket });
+    if (flight.mail && purpose === "wake") await sendGateMail(machine, place);
+    else if (flight.on === "gate")
+      machine.commands.push({ type: "expire-gate", id: gateIdOf(this.state, ticket), ticket });
     else if (purpose === "timeout" && flight.expire) machine.tell([flight.expire]);
     else if (purpose === "timeout") await expire(machine, place);
     else if (flight.on === "retry") enqueue(machine, place);
+    else if (flight.on === "policy") resume(machine, place);
+    else if (flight.on === "configuration") await resend(machine, place);
     else if (flight.on === "bodies") await steer(machine, place);
     else await ask(machine, place, (context) => place.step.kind.onWake?.(flight.memo, context, place.step.literals));
   }

@@ -9,6 +9,8 @@ import type { RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Lineage } from "../protocol/triggers.ts";
 import type { Log } from "./data.ts";
+import type { GateMail } from "./gate-mail.ts";
+import type { Clearance } from "./policies/clearance.ts";
 
 export interface RunState extends RunSummary {
   start: string;
@@ -52,6 +54,8 @@ export interface StepState extends StepView {
   flight?: Flight;
   /** What the record and the history show in place of its output. */
   shown?: Stored;
+  /** How long its attempts have been held by its policies, which no timeout counts. */
+  checkedMs?: number;
   /** For a callback: the unguessable part of its URL, and the call that came before it began. */
   token?: string;
   held?: Stored;
@@ -60,12 +64,18 @@ export interface StepState extends StepView {
 /** What the current attempt waits for. */
 export interface Flight {
   /** An attempt starts and ends on "retry": it holds nothing, and may be followed by another. */
-  on: "call" | "sleep" | "gate" | "wait" | "bodies" | "retry";
+  on: "call" | "sleep" | "gate" | "wait" | "bodies" | "policy" | "configuration" | "retry";
   memo?: unknown;
   timeoutMs?: number;
   /** The last moment for any attempt, if the retry policy sets one. */
   retryUntil?: number;
   timers?: Timer["purpose"][];
+  /** How many calls it has made. */
+  round?: number;
+  /** A call that no process has been configured to make since then. */
+  unsent?: { call: Stored; since: number };
+  clearance?: Clearance;
+  mail?: GateMail;
   expire?: Letter;
   leave?: Letter[];
   abandon?: Letter[];

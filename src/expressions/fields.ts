@@ -9,15 +9,16 @@ import { messageOf } from "../values/text.ts";
 import { CelExpression } from "./cel.ts";
 import { type Environment, Expression } from "./expression.ts";
 import { parseParts } from "./placeholders.ts";
-import { Template } from "./template.ts";
+import { type Placement, Template } from "./template.ts";
 
 class TemplateExpression extends Expression {
   override readonly roots: readonly string[];
   readonly #template: Template;
 
-  constructor(value: Json) {
+  constructor(value: Json, placement: Placement = "text") {
     super(typeof value === "string" ? value : JSON.stringify(value));
     this.#template = new Template(value, {
+      placementAt: () => placement,
       onError(message) {
         throw new Error(message);
       },
@@ -79,6 +80,9 @@ export const secretText = z
     }
     return z.NEVER;
   });
+/** A template that is rendered apart from its step's fields. */
+export const templated = (placement?: Placement) =>
+  json.transform(compiledBy((value) => new TemplateExpression(value, placement)));
 
 export async function holds(expression: Expression, environment: Environment): Promise<boolean> {
   const value = await expression.evaluate(environment);

@@ -24,7 +24,8 @@ function draw({ fullAt, gaps }: Bucket, { burst, perMs }: Rate, now: number): Re
   const from = gap?.[0] ?? Math.max(fullAt, now);
   const to = from + shareMs;
   const rest: Bucket = gap ? { fullAt, gaps: [[to, gap[1]], ...later] } : { fullAt: to, gaps: [] };
-  return { dueAt: Math.max(now, Math.round(to - perMs)), span: [from, to], rest };
+  const waitMs = Math.max(0, Math.round(to - perMs - now));
+  return { dueAt: now + waitMs, waitMs, span: [from, to], rest };
 }
 
 function refill({ fullAt, gaps }: Bucket, span: Span): Bucket {
@@ -51,7 +52,7 @@ async function offer(ctx: Context, rate: Rate) {
     ctx.set(nameOf(rate), rest);
     if (!bucket) sweepLater(ctx, rate, now);
   };
-  return { reservation, now, accept };
+  return { reservation, accept };
 }
 
 export const limiter = defineObject(
@@ -63,9 +64,9 @@ export const limiter = defineObject(
       return reservation;
     },
     async take(ctx, rate) {
-      const { reservation, now, accept } = await offer(ctx, rate);
-      if (reservation.dueAt === now) accept();
-      return { retryAfterMs: reservation.dueAt - now };
+      const { reservation, accept } = await offer(ctx, rate);
+      if (!reservation.waitMs) accept();
+      return { retryAfterMs: reservation.waitMs };
     },
     async refund(ctx, { rate, span }) {
       const bucket = await ctx.get<Bucket>(nameOf(rate));

@@ -2,6 +2,8 @@ import { catalog } from "./catalog.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
 import { log } from "./log.ts";
+import { breaker } from "./policies/breaker.ts";
+import { cache } from "./policies/cache.ts";
 import { roster } from "./roster.ts";
 import { mailbox } from "./signals/mailbox.ts";
 import { signal } from "./signals/signal.ts";
@@ -33,6 +35,8 @@ export const KEEPERS: readonly Keeper[] = [
   slots,
   catalog,
   limiter,
+  breaker,
+  cache,
   once,
   schedule,
   loop,

@@ -15,6 +15,7 @@ import type { WebhookRequest } from "../protocol/webhooks.ts";
 import type { Json, JsonObject, Path } from "../values/json.ts";
 import type { JsonSchema } from "../values/json-schema.ts";
 import type { Finding } from "../values/shapes.ts";
+import type { GateNotify } from "./waits/gate-notify.ts";
 import type { WebhookAuth } from "./webhook-fields.ts";
 
 export const WRITE_MODES = ["overwrite", "append", "merge", "union"] as const;
@@ -76,7 +77,7 @@ export type Action<Memo = unknown> =
   | { type: "refuse"; error: string; output: Json }
   | { type: "call"; call: Call; memo: Memo }
   | { type: "sleep"; forMs: number; memo: Memo }
-  | { type: "gate"; terms: GateTerms }
+  | { type: "gate"; terms: GateTerms; notify?: GateNotify }
   | { type: "callback"; path?: string }
   | { type: "contain"; memo: Memo; items?: Json[] }
   | { type: "steer"; memo: Memo; open: Slot[]; wakeInMs?: number };
@@ -161,6 +162,8 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   asks?: boolean;
   /** Its output wraps a value that may itself be at the limit for one. */
   gathers?: boolean;
+  /** It takes `breaker` and `rate`. */
+  remote?: boolean;
 
   /** For a start: the keeper to arm. `own` is a key that no other start has. */
   keeper?(literals: Parsed<Literals>, own: string): Pick<Letter, "service" | "key">;

@@ -6,6 +6,7 @@ import type { Audience } from "../protocol/principals.ts";
 import type { JsonObject } from "../values/json.ts";
 import type { JsonSchema } from "../values/json-schema.ts";
 import type { Fields } from "./fields.ts";
+import type { Policies } from "./policies.ts";
 import type { RetryPolicy } from "./retry.ts";
 
 export interface Definition {
@@ -58,6 +59,7 @@ export interface Step extends Links {
   onTimeout?: string;
   onReplay: "retry" | "skip" | "fail";
   outputSchema?: JsonSchema;
+  policies?: Policies;
   callback?: Callback;
 }
 

@@ -87,6 +87,11 @@ export class Fields {
     return value;
   }
 
+  /** With their values in place, but not parsed. */
+  fill(environment: Environment): Promise<unknown> {
+    return this.#template.render(environment);
+  }
+
   #parse(fields: unknown): ReturnType<typeof check<z.ZodType<Rendered>>> {
     return check(schemaOf(this.#kind), fields, titleOf(this.#kind));
   }

@@ -12,6 +12,7 @@ import { checkCredentials } from "./credentials.ts";
 import type { Graph, Step, Variable } from "./definition.ts";
 import { checkExpressionsIn, Fields, renderedShapeOf } from "./fields.ts";
 import { findForm, titleOf } from "./forms.ts";
+import { policiesOf, policyShapeOf } from "./policies.ts";
 import type { Report } from "./report.ts";
 import { type RetryPolicy, retry } from "./retry.ts";
 import { checkWebhook } from "./webhooks.ts";
@@ -40,11 +41,12 @@ const onEveryStep = {
   on_error: onError.default("fail"),
   on_replay: z.enum(["retry", "skip", "fail"]).default("retry"),
   output_schema: jsonSchema.optional(),
-  ...notBuilt("cache", "compensate", "budget", "skills"),
+  ...notBuilt("compensate", "budget", "skills"),
 };
 
 export const literalShapeOf = (kind: Kind): Record<string, z.ZodType> => ({
   ...(kind.group === "start" ? onEveryKind : onEveryStep),
+  ...policyShapeOf(kind),
   ...kind.literals,
 });
 
@@ -184,6 +186,7 @@ export function compileStep(id: string, index: number, written: unknown, around:
     onReplay: common.on_replay ?? "retry",
     outputSchema: common.output_schema,
     callback: kind.callback?.(literals),
+    policies: policiesOf(kind, literals, written),
     needs: [],
     routers: [],
     followers: [],

@@ -39,9 +39,12 @@ export interface CallRequest {
   timeoutMs: number;
   /** The call must not be sent again after a crash. */
   atMostOnce: boolean;
+  /** No slice makes the call itself, however quick it has been. */
+  slow?: true;
 }
 
 export type CallResult =
   | { type: "reply"; value: Json }
-  | { type: "error"; error: string; timedOut?: boolean; final?: boolean }
+  /** A process whose configuration lacks what the call names hands it back as `unsent`. */
+  | { type: "error"; error: string; timedOut?: boolean; final?: boolean; unsent?: Call }
   | { type: "interrupted" };

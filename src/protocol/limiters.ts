@@ -3,7 +3,8 @@ import type { Rate } from "../values/duration.ts";
 /** The stretch of a bucket's time that one token takes up. */
 export type Span = [from: number, to: number];
 
-export type Reservation = { dueAt: number; span: Span };
+/** `waitMs` is by the keeper's clock, and 0 if the token was there. */
+export type Reservation = { dueAt: number; waitMs: number; span: Span };
 
 export interface LimiterServices {
   /** Keyed by whatever shares a bucket. A bucket starts full, and each rate has one of its own. */

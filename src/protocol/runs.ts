@@ -1,5 +1,5 @@
 import type { Json } from "../values/json.ts";
-import type { CallResult } from "./calls.ts";
+import type { CallResult, MailReceipt } from "./calls.ts";
 import type { GateOutcome, Vote } from "./gates.ts";
 import type { Letter } from "./letters.ts";
 import type { Principal } from "./principals.ts";
@@ -127,6 +127,10 @@ export type HistoryEntry = { at: number } & (
   | { type: "step"; step: StepView }
   | { type: "checkpoint"; step: string; name: string | null }
   | { type: "gate.opened"; gate: string; step: string; question: string }
+  | { type: "cache.hit"; step: string }
+  /** `reminder` is 0 for the first mail. */
+  | ({ type: "gate.mailed"; gate: string; step: string; reminder: number } & MailReceipt)
+  | { type: "gate.mail_failed"; gate: string; step: string; reminder: number; error: string }
   | { type: "gate.decided"; gate: string; step: string; votes: Vote[] }
 );
 

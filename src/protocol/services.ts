@@ -8,6 +8,7 @@ import type { Casting, CastResult, Gate } from "./gates.ts";
 import type { Letter } from "./letters.ts";
 import type { LimiterServices } from "./limiters.ts";
 import type { MemoryServices } from "./memory.ts";
+import type { PolicyServices } from "./policies.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
 import type { SignalServices } from "./signals.ts";
 import type { StreamServices } from "./streams.ts";
@@ -24,6 +25,7 @@ export interface Services
     StreamServices,
     WebhookServices,
     LimiterServices,
+    PolicyServices,
     SignalServices,
     TriggerServices,
     WaitServices {

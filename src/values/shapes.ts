@@ -20,10 +20,16 @@ export const labels = z.record(z.string(), z.union([z.string(), z.number(), z.bo
 
 const unbuilt = new WeakSet<z.core.$ZodType>();
 
+/** A key that is refused with a reason, and never listed as allowed. */
+export function refused(reason: string): z.ZodOptional<z.ZodNever> {
+  const refusal = z.never({ error: reason }).optional();
+  unbuilt.add(refusal);
+  return refusal;
+}
+
 /** Marks keys that belong to the language but do not work yet, so that each is refused by its name. */
 export function notBuilt<const Key extends string>(...keys: Key[]): Record<Key, z.ZodOptional<z.ZodNever>> {
-  const refusal = z.never({ error: "is not supported by this version of Stepwell" }).optional();
-  unbuilt.add(refusal);
+  const refusal = refused("is not supported by this version of Stepwell");
   return Object.fromEntries(keys.map((key) => [key, refusal])) as Record<Key, typeof refusal>;
 }
 

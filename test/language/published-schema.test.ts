@@ -36,7 +36,7 @@ test.each([
   [`${GET}, method: FETCH`, ""],
   [`${GET}, allow_private: yes`, ""],
   [`${GET}, retry: {maks: 1}`, ""],
-  [`${GET}, cache: {}`, ""],
+  [`${GET}, budget: {}`, ""],
   ["kind: sort, over: [], order: up", ""],
   ["kind: subgraph, body: {steps: {x: {kind: noop, dependson: y}}}", ""],
   ["kind: race, branches: {a: {x: {kind: noop}}}", ""],

@@ -131,9 +131,8 @@ describe("what is not built is refused by its name, never ignored", () => {
     expect(errorsOf(document)).toEqual(only(`kind "${kind}" is ${NOT_BUILT}`));
   });
 
-  test.each(["cache: {}", "compensate: {}", "breaker: {}", "rate: 1/s", "connector: a", "when: {noul: x}"])(
-    "a step's %s",
-    (field) => expect(errorsOf(around(`{${GET}, ${field}}`))).toEqual(only(NOT_BUILT)),
+  test.each(["compensate: {}", "connector: a", "when: {noul: x}"])("a step's %s", (field) =>
+    expect(errorsOf(around(`{${GET}, ${field}}`))).toEqual(only(NOT_BUILT)),
   );
 
   test.each(["priority: low", "durable: false", "tool: {}", "concurrency: {max_runs: 2}", "limits: {tokens: 5}"])(

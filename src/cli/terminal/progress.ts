@@ -40,6 +40,7 @@ export class Progress {
     this.idle = "";
     this.#startedAt ??= event.at;
     if (event.type === "step") this.#takeStep(event);
+    else if (event.type === "gate.mail_failed") this.say(`  ${printable(`${event.step}: no mail: ${event.error}`)}`);
     else if (event.type === "gate.decided") {
       for (const { decision, by, comment } of event.votes) {
         const verb = { approve: "approved", deny: "denied", answer: "answered" }[decision];

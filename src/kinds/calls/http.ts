@@ -111,8 +111,9 @@ export const http = defineKind({
   group: "call",
   summary: "Makes an HTTP request",
   defaultTimeoutMs: 30_000,
+  remote: true,
   fields,
-  literals: notBuilt("connector", "breaker", "rate"),
+  literals: notBuilt("connector"),
   placementAt([field, inner]) {
     if (field === "url") return "url";
     return field === "headers" || (field === "sign" && inner === "secret") ? "secrets" : "text";

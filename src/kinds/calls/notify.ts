@@ -32,6 +32,7 @@ export const notify = defineKind({
   group: "call",
   summary: "Sends an email",
   defaultTimeoutMs: 60_000,
+  remote: true,
   fields: {
     to: json,
     subject: text,

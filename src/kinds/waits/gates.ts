@@ -4,9 +4,10 @@ import type { Vote } from "../../protocol/gates.ts";
 import type { Audience } from "../../protocol/principals.ts";
 import type { JsonObject } from "../../values/json.ts";
 import { jsonSchema } from "../../values/json-schema.ts";
-import { json, labels, notBuilt, oneOrMany, text } from "../../values/shapes.ts";
+import { json, labels, oneOrMany, text } from "../../values/shapes.ts";
 import { stepId } from "../fields.ts";
 import { defineKind, done, fail, type Route } from "../kind.ts";
+import { gateNotify, warnOfGateNotify } from "./gate-notify.ts";
 
 const MAX_APPROVERS = 100;
 
@@ -43,15 +44,20 @@ export const approval = defineKind({
     required: z.int().min(1).max(MAX_APPROVERS).default(1),
     allow_initiator: z.boolean().default(true),
   },
-  literals: { on_timeout: stepId.optional(), on_deny: stepId.optional(), ...notBuilt("notify") },
+  literals: { on_timeout: stepId.optional(), on_deny: stepId.optional(), notify: gateNotify.optional() },
+  warn: warnOfGateNotify,
   routes: ({ on_timeout, on_deny }) => [
     ...routeAt("on_timeout", on_timeout),
     ...routeAt("on_deny", on_deny === "continue" ? undefined : on_deny),
   ],
-  begin({ question, details, to = null, required, allow_initiator: allowInitiator }) {
+  begin({ question, details, to = null, required, allow_initiator: allowInitiator, notify }) {
     const named = to?.ids && new Set(to.ids).size;
     if (named !== undefined && named < required) return fail(`required is ${required}, but to.ids names only ${named}`);
-    return { type: "gate", terms: { kind: "approval", question, details, schema: null, to, required, allowInitiator } };
+    return {
+      type: "gate",
+      terms: { kind: "approval", question, details, schema: null, to, required, allowInitiator },
+      notify,
+    };
   },
   onVotes(cast, { on_deny }) {
     const votes = cast.map(presentVote);
@@ -80,10 +86,12 @@ export const human = defineKind({
   summary: "Waits for a person's answer",
   defaultTimeoutMs: 24 * 3_600_000,
   fields: { question: text, schema: jsonSchema.optional(), to: operators.optional() },
-  literals: { on_timeout: stepId.optional(), ...notBuilt("notify") },
+  literals: { on_timeout: stepId.optional(), notify: gateNotify.optional() },
+  warn: warnOfGateNotify,
   routes: ({ on_timeout }) => routeAt("on_timeout", on_timeout),
-  begin: ({ question, schema, to = null }) => ({
+  begin: ({ question, schema, to = null, notify }) => ({
     type: "gate",
+    notify,
     terms: {
       kind: "human",
       question,

@@ -1,0 +1,70 @@
+/** The calls of one attempt. Each has a round of its own in its ticket, so no result is taken for a later call's. */
+import type { Call, CallRequest, CallResult } from "../protocol/calls.ts";
+import type { Stored } from "../protocol/stored.ts";
+import type { Json } from "../values/json.ts";
+import { MAX_CALL_MS, MAX_GATHERED_BYTES } from "../values/limits.ts";
+import { takeOff } from "./attempts.ts";
+import type { Machine } from "./machine.ts";
+import { attemptOf, type Place } from "./place.ts";
+import type { Flight } from "./state.ts";
+import { setTimer } from "./timers.ts";
+
+/** Long enough for a new configuration to reach every replica. */
+const PATIENCE_MS = 300_000;
+const MIN_PAUSE_MS = 500;
+const MAX_PAUSE_MS = 15_000;
+
+export function sendCall(
+  machine: Machine,
+  place: Place,
+  request: Pick<CallRequest, "call" | "timeoutMs" | "atMostOnce" | "slow">,
+): void {
+  const { id: run, hash } = machine.state;
+  const flight = place.state.flight as Flight;
+  flight.round = (flight.round ?? 0) + 1;
+  const site = `${hash}.${place.step.site}`;
+  machine.commands.push({ type: "call", request: { run, ticket: place.callTicket, site, ...request } });
+}
+
+export function makeCall(machine: Machine, place: Place, call: Call, memo: unknown, slow?: true): void {
+  const timeoutMs = Math.min(takeOff(machine, place, "call", memo).timeoutMs ?? MAX_CALL_MS, MAX_CALL_MS);
+  sendCall(machine, place, { call, timeoutMs, atMostOnce: place.step.onReplay !== "retry", slow });
+}
+
+/** The step whose latest call has this ticket. */
+export function findCaller(machine: Machine, ticket: string): Place | undefined {
+  const place = machine.find(attemptOf(ticket));
+  return place?.callTicket === ticket ? place : undefined;
+}
+
+export const storeCall = ({ data }: Machine, call: Call): Stored =>
+  data.store(call as unknown as Json, MAX_GATHERED_BYTES);
+
+export async function readCall({ data }: Machine, stored: Stored): Promise<Call> {
+  const read = await data.using(() => data.read(stored));
+  if ("error" in read) throw read.error;
+  return read.value as unknown as Call;
+}
+
+/** Keeps a call that its process was not configured to make, to send it again. False if the result stands. */
+export function postpones(machine: Machine, place: Place, result: CallResult): boolean {
+  const { now } = machine;
+  const flight = place.state.flight as Flight;
+  const since = flight.unsent?.since ?? now;
+  delete flight.unsent;
+  if (result.type !== "error" || !result.unsent || now >= since + PATIENCE_MS) return false;
+  flight.on = "configuration";
+  flight.unsent = { since, call: storeCall(machine, result.unsent) };
+  place.state.error = result.error;
+  machine.setStatus(place, "suspended");
+  const pauseMs = Math.min(Math.max(MIN_PAUSE_MS, now - since), MAX_PAUSE_MS, since + PATIENCE_MS - now);
+  setTimer(machine.state, place, "wake", now + pauseMs);
+  return true;
+}
+
+/** As an effect, which may land on another replica than the run's slices do. */
+export async function resend(machine: Machine, place: Place): Promise<void> {
+  const { unsent, memo } = place.state.flight as Required<Flight>;
+  delete place.state.error;
+  makeCall(machine, place, await readCall(machine, unsent.call), memo, true);
+}
