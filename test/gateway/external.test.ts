@@ -17,10 +17,14 @@ const [restate, remote, servicePort] = await Promise.all([ownRestate(), Remote.s
 const pay = remote.post("/pay", { headers: { Authorization: "{{secret:CANARY}}" } });
 const refund = { name: "refund", ...chain({ ask: { kind: "approval", question: "Pay?" }, pay }, "paid") };
 const version = (output) => ({ name: "version", ...chain({}, output) });
+const hourly = {
+  name: "hourly",
+  steps: { tick: { kind: "schedule", every: "1h" }, done: { kind: "finish", depends_on: "tick" } },
+};
 const config = {
   restate: { ...restate.config, service_port: servicePort },
   revision: 2,
-  workflows: [refund, version(2)],
+  workflows: [refund, version(2), hourly],
 };
 
 const processes: Served[] = [];
@@ -79,6 +83,19 @@ test("any gateway serves any run, and one with a lower revision undoes nothing",
   await stale.define("shared", chain({}, "from the other"));
   expect((await gateway.run("shared")).output).toBe("from the other");
   expect(await stale.kill("SIGTERM")).toBe(0);
+});
+
+test("replicas share one timer for a schedule, and another that applies the same set leaves it alone", async () => {
+  const startsOf = async () => (await gateway.ok("GET", "/v1/workflows/hourly")).starts;
+  const before = await startsOf();
+  const from = services.log.length;
+  services.child.kill("SIGHUP");
+  await until("the reload", () => services.log.includes("reloaded", from));
+  expect(await startsOf()).toEqual(before);
+  const client = new RestateClient({ ingress: restate.config.url, admin: restate.config.admin_url, prefix: "" });
+  const timers = await client.query("SELECT status FROM sys_invocation WHERE target_service_name = 'StepwellAlarm'");
+  await client.close();
+  expect(timers).toEqual([{ status: "scheduled" }]);
 });
 
 test("deployments with their own prefixes share a Restate, and see nothing of each other", async () => {
