@@ -2,12 +2,13 @@
 
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import { artifactOf } from "../client/artifacts.ts";
 import type { RunEventRecord } from "../client/events.ts";
-import { type DataFolder, URL_FILE } from "../embedded/data-folder.ts";
+import type { DataFolder } from "../embedded/data-folder.ts";
 import type { EmbeddedRestate } from "../embedded/server.ts";
 import { everyStepOf } from "../language/definition.ts";
 import { getArtifact } from "../operations/artifacts.ts";
@@ -28,6 +29,7 @@ import { canAsk } from "./terminal/asking.ts";
 import { suggesting } from "./terminal/commands.ts";
 import { Progress } from "./terminal/progress.ts";
 
+const PORT_FILE = "gateway-port";
 const RETRY_MS = 200;
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -117,10 +119,13 @@ class RunHere {
 
   /** On the port that it had before, if that is free, so that the URLs of a run that is carried on still work. */
   #openGateway(): Promise<FastifyInstance> {
-    const earlierPort = Number(URL.parse(this.#folder.read(URL_FILE) ?? "")?.port ?? 0);
-    const open = async (port: number): Promise<FastifyInstance> =>
-      (await import("./serve.ts")).openGateway(this.stack, { host: "127.0.0.1", port }, this.log);
-    this.#gateway ??= open(earlierPort).catch(() => open(0));
+    const open = async (port: number): Promise<FastifyInstance> => {
+      const { openGateway } = await import("./serve.ts");
+      const gateway = await openGateway(this.stack, { host: "127.0.0.1", port }, this.log);
+      this.#folder.write(PORT_FILE, String((gateway.server.address() as AddressInfo).port));
+      return gateway;
+    };
+    this.#gateway ??= open(Number(this.#folder.read(PORT_FILE) ?? 0)).catch(() => open(0));
     return this.#gateway;
   }
 

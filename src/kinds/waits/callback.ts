@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { positiveDuration } from "../../values/duration.ts";
+import { isObject } from "../../values/json.ts";
 import { jsonSchema } from "../../values/json-schema.ts";
 import { defineKind, done } from "../kind.ts";
 
@@ -10,12 +11,19 @@ const counted = z
   .transform(({ value, unit }): z.input<typeof positiveDuration> => ({ ms: Math.ceil(value * UNIT_MS[unit]) }))
   .pipe(positiveDuration);
 
+/** Not a union: a map could be of either form, and then neither would explain its fault. */
+const timeout = z.unknown().transform((written, context) => {
+  const { data, error } = (isObject(written) && !("ms" in written) ? counted : positiveDuration).safeParse(written);
+  for (const issue of error?.issues ?? []) context.addIssue({ ...issue });
+  return data;
+});
+
 export const webhookWait = defineKind({
   name: "webhook.wait",
   group: "wait",
   summary: "Waits for one POST to a URL of its own; a timeout is no failure",
   defaultTimeoutMs: 24 * 3_600_000,
-  fields: { timeout: z.union([counted, positiveDuration]).optional() },
+  fields: { timeout: timeout.optional() },
   literals: { schema: jsonSchema.optional() },
   callback: ({ schema }) => ({
     schema,
