@@ -63,6 +63,7 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
   delete state.output;
   delete state.shown;
   delete state.error;
+  delete state.child;
   await launch(machine, place);
 }
 

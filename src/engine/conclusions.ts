@@ -79,6 +79,7 @@ async function accept(
     const mismatch = place.step.outputSchema?.mismatch(output, "output");
     if (mismatch) throw new Error(`the output does not match output_schema: ${mismatch}`);
     if (write && prepared.value) machine.vars.write(write.name, prepared.value);
+    if (write) machine.changedScopes.add("");
   } catch (error) {
     return fail(messageOf(error));
   }

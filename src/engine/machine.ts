@@ -28,7 +28,7 @@ export const freshSteps = ({ steps }: Graph): StepState[] =>
   steps.map(({ id, kind }) => ({ id, kind: kind.name, status: "pending", attempt: 0, pass: 1 }));
 
 export const viewOfStep = (
-  { kind, status, attempt, output, shown, error, startedAt, finishedAt }: StepState,
+  { kind, status, attempt, output, shown, error, startedAt, finishedAt, child }: StepState,
   id: string,
 ): StepView => ({
   id,
@@ -39,6 +39,7 @@ export const viewOfStep = (
   error,
   startedAt,
   finishedAt,
+  child,
 });
 
 export class Machine {
@@ -46,6 +47,8 @@ export class Machine {
   readonly vars: Vars;
   readonly commands: Command[] = [];
   readonly history: HistoryEntry[] = [];
+  /** The keys of the scopes whose data has changed since the steps that watch it last looked. */
+  readonly changedScopes = new Set<string>();
   now = 0;
   ambient: Ambient = QUIET;
   /** Roughly how much computing the run has done, counted in steps. */
@@ -114,6 +117,7 @@ export class Machine {
   setStatus(place: Place, status: StepStatus): void {
     const { state, scope } = place;
     state.status = status;
+    this.changedScopes.add(scope.key);
     if (isSettled(status) && state.startedAt !== undefined) state.finishedAt = this.now;
     const step = viewOfStep(state, place.id);
     // The run's record shows the outputs of the top level.
@@ -135,6 +139,7 @@ export class Machine {
       this.commands.push({ type: "abort", ticket: place.callTicket });
     if (flight.on === "gate")
       this.commands.push({ type: "close-gate", id: gateIdOf(this.state, ticket), ticket, decided: answered });
+    if (flight.watches) this.state.watching = this.state.watching?.filter((other) => other !== ticket);
     this.tell(flight.leave);
     this.tell(flight.abandon);
     if (flight.clearance) this.tell(Object.values(flight.clearance.undo));

@@ -31,6 +31,7 @@ import type { Command, RunState, Timer } from "./state.ts";
 import { tellSubscribers } from "./subscribers.ts";
 import { addTimer, takeDueTimer } from "./timers.ts";
 import { expire, hear } from "./waiting.ts";
+import { reconsider } from "./watching.ts";
 
 /** How much a run computes, counted in steps, before it lets its driver save it and take other events. */
 const MAX_EFFORT = 2000;
@@ -154,7 +155,7 @@ export class Run {
     const machine = this.#machine;
     const { ready } = this.state;
     let calls = 0;
-    while (!machine.hasEnded && !this.needsSave) {
+    for (await reconsider(machine); !machine.hasEnded && !this.needsSave; await reconsider(machine)) {
       machine.effort++;
       const timer = takeDueTimer(this.state, machine.now);
       if (timer) {

@@ -27,6 +27,8 @@ export interface RunState extends RunSummary {
   /** Soonest first. */
   timers: Timer[];
   executions: number;
+  /** The tickets of the steps that wait on the run's own data. */
+  watching?: string[];
   /** What its callback tokens are made from. */
   secret?: string;
   lineage?: Lineage;
@@ -80,6 +82,7 @@ export interface Flight {
   leave?: Letter[];
   abandon?: Letter[];
   acknowledge?: Letter[];
+  watches?: true;
   items?: Log;
   ends?: Log;
   /** The keys of its open bodies. */

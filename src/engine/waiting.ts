@@ -12,6 +12,10 @@ export function wait(machine: Machine, place: Place, action: Extract<Action, { t
   flight.leave = action.leave ?? flight.leave;
   flight.abandon = action.abandon ?? flight.abandon;
   flight.acknowledge = action.acknowledge ?? flight.acknowledge;
+  if (action.watches && !flight.watches) {
+    flight.watches = true;
+    machine.state.watching = [...(machine.state.watching ?? []), place.ticket];
+  }
   machine.tell(action.tell);
   if (action.ask) machine.commands.push({ type: "ask", ticket: place.ticket, letter: action.ask });
   if (action.wakeInMs !== undefined) setTimer(machine.state, place, "wake", machine.now + action.wakeInMs);
@@ -22,6 +26,7 @@ export function hear(machine: Machine, place: Place, value: Json): Promise<void>
   return ask(machine, place, async (context) => {
     const action = await step.kind.onHeard?.(value, state.flight?.memo, context, step.literals);
     if (state.flight && action?.type !== "wait") state.flight.abandon = state.flight.acknowledge;
+    if (action?.child) state.child = action.child;
     return action;
   });
 }

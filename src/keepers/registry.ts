@@ -5,6 +5,9 @@ import { log } from "./log.ts";
 import { breaker } from "./policies/breaker.ts";
 import { cache } from "./policies/cache.ts";
 import { roster } from "./roster.ts";
+import { children } from "./runs/children.ts";
+import { join } from "./runs/join.ts";
+import { lookup } from "./runs/lookup.ts";
 import { mailbox } from "./signals/mailbox.ts";
 import { signal } from "./signals/signal.ts";
 import { signalStart } from "./signals/starts.ts";
@@ -45,5 +48,8 @@ export const KEEPERS: readonly Keeper[] = [
   signal,
   signalStart,
   mailbox,
+  children,
+  join,
+  lookup,
   wait,
 ];

@@ -11,6 +11,7 @@ import type { GateTerms, Vote } from "../protocol/gates.ts";
 import type { Letter, Waiter } from "../protocol/letters.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { EndStatus, RunSettings, RunSummary } from "../protocol/runs.ts";
+import type { Lineage } from "../protocol/triggers.ts";
 import type { WebhookRequest } from "../protocol/webhooks.ts";
 import type { Json, JsonObject, Path } from "../values/json.ts";
 import type { JsonSchema } from "../values/json-schema.ts";
@@ -63,6 +64,8 @@ export type Wait<Memo> = {
   wakeInMs?: number;
   /** What it waits for is work that it has set going, so the step and its run are `running`. */
   busy?: boolean;
+  /** From now on, `onChange` is asked whenever the steps or the variables that it sees have changed. */
+  watches?: boolean;
 };
 
 /** Which instance of a body: an element or a pass by number, a branch by name, or the only one. */
@@ -93,7 +96,7 @@ export interface StepContext {
   self: Waiter;
   /** Names this attempt among those of all runs. */
   attemptId: string;
-  run: Readonly<RunSummary & { settings: RunSettings; actor?: Principal }>;
+  run: Readonly<RunSummary & { settings: RunSettings; actor?: Principal; lineage?: Lineage }>;
   /** The step has `on_error: continue`. */
   tolerant: boolean;
   fanOut: number;
@@ -183,7 +186,14 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   onReply?(reply: Json, memo: Memo): Action<Memo>;
   /** Without it, a call that gets no reply fails the attempt. */
   onNoReply?(error: string, memo: Memo): Action<Memo>;
-  onHeard?(value: Json, memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
+  /** `child` is a run that the step has started, for its record. */
+  onHeard?(
+    value: Json,
+    memo: Memo,
+    context: StepContext,
+    literals: Parsed<Literals>,
+  ): Later<Action<Memo> & { child?: string }>;
+  onChange?(memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
   onWake?(memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
   /** Without it, or if it gives nothing, the attempt ends `timeout`. */
   onTimeout?(memo: Memo, context: StepContext): Action<Memo> | undefined;

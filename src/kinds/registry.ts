@@ -10,7 +10,10 @@ import { dedupe, filter, map, reduce, sort } from "./data/lists.ts";
 import { parse } from "./data/parse.ts";
 import { assign, template, transform, validate } from "./data/values.ts";
 import type { Kind } from "./kind.ts";
+import { workflowCancel, workflowWait } from "./runs/following.ts";
+import { join } from "./runs/join.ts";
 import { workflowSignal } from "./runs/signal.ts";
+import { workflow } from "./runs/workflow.ts";
 import { manual, once } from "./starts/by-hand.ts";
 import { loop, schedule } from "./starts/clocks.ts";
 import { event } from "./starts/event.ts";
@@ -22,6 +25,7 @@ import { emit } from "./streams/emit.ts";
 import { correlate, streamStart } from "./streams/starts.ts";
 import { webhookWait } from "./waits/callback.ts";
 import { approval, human } from "./waits/gates.ts";
+import { scheduleWait } from "./waits/schedule.ts";
 import { sleep } from "./waits/sleep.ts";
 import { WAIT_FORMS } from "./waits/wait.ts";
 
@@ -49,7 +53,7 @@ export const KINDS: readonly Kind[] = [
   ...WAIT_FORMS,
   ...MEMORY_KINDS,
   ...ARTIFACT_KINDS,
-  ...[signalStart, workflowSignal],
+  ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],
   ...[emit, http, notify],
   ...[webhook, webhookWait],
 ];
@@ -60,7 +64,7 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "a2a subscribe".split(" ");
-export const UNBUILT_STEPS = `workflow join pause schedule.wait workflow.wait
-  workflow.cancel a2a.wait message capability mcp.tool mcp.resource tool a2a.send a2a.delegate
+export const UNBUILT_STEPS =
+  `pause a2a.wait message capability mcp.tool mcp.resource tool a2a.send a2a.delegate
   knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize
   decide`.split(/\s+/);

@@ -1,7 +1,7 @@
 /** What must hold before a run exists: its inputs and its key. */
 import { type Environment, Meter } from "../expressions/expression.ts";
 import { asText, isObject, type Json, type JsonObject } from "../values/json.ts";
-import { messageOf } from "../values/text.ts";
+import { didYouMean, messageOf, shorten } from "../values/text.ts";
 import type { Definition, Step } from "./definition.ts";
 
 const MAX_KEY_LENGTH = 512;
@@ -20,6 +20,21 @@ export interface Firing {
 /** What a start gives when someone fires it, and not its trigger. */
 export const payloadByHand = ({ kind }: Step, principal: string | null, now: number): Json =>
   kind.name === "once" ? { fired_at: now } : { requested_by: principal };
+
+/** Any principal who sees its workflow may fire it. */
+export const isOpenToAll = ({ kind }: Step): boolean => kind.name === "manual" || kind.name === "a2a";
+
+/** The start that is named, or the one that is meant to be fired by hand. */
+export function findStart({ name, starts }: Definition, named: string | undefined): Step {
+  const usual = (): Step | undefined =>
+    ["manual", "once", "a2a"].flatMap((kind) => starts.filter((start) => start.kind.name === kind))[0] ?? starts[0];
+  const start = named === undefined ? usual() : starts.find(({ id }) => id === named);
+  if (start) return start;
+  const ids = starts.map(({ id }) => id);
+  throw new BadInputsError(
+    `workflow "${name}" has no start "${shorten(named ?? "", 70)}"${didYouMean(named ?? "", ids)}`,
+  );
+}
 
 export async function prepareStart(
   definition: Definition,

@@ -1,5 +1,7 @@
 /** Who may do what. Every interface goes through the operations, and they all ask here. */
+
 import type { Definition, Step } from "../language/definition.ts";
+import { isOpenToAll } from "../language/starts.ts";
 import type { Gate } from "../protocol/gates.ts";
 import { admits, type Principal } from "../protocol/principals.ts";
 import type { RunSummary } from "../protocol/runs.ts";
@@ -19,8 +21,7 @@ export function requireGrant(principal: Principal, grant: string): void {
 export const maySeeWorkflow = (principal: Principal, { access }: Definition): boolean =>
   isOperator(principal) || admits(access ?? {}, principal);
 
-export const mayFire = (principal: Principal, { kind }: Step): boolean =>
-  isOperator(principal) || kind.name === "manual" || kind.name === "a2a";
+export const mayFire = (principal: Principal, start: Step): boolean => isOperator(principal) || isOpenToAll(start);
 
 export const maySeeRun = (principal: Principal, run: Pick<RunSummary, "principal">): boolean =>
   isOperator(principal) || run.principal === principal.id;

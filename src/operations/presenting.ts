@@ -31,6 +31,7 @@ export const presentStep = async (
   attempt: step.attempt,
   started_at: timeOf(step.startedAt),
   finished_at: timeOf(step.finishedAt),
+  child: step.child,
   url: step.url ?? (reader && maySeeCallbacks(reader) ? step.callbackUrl : undefined),
 });
 

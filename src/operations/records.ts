@@ -18,6 +18,7 @@ export const stepRecord = z
     attempt: z.int(),
     started_at: time.nullable(),
     finished_at: time.nullable(),
+    child: z.string().optional().describe("The run that a workflow step has started"),
     url: z.string().optional().describe("A gate's page, or a callback's URL, which no agent is shown"),
   })
   .meta({ id: "Step" });

@@ -1,10 +1,10 @@
 import { monotonicFactory } from "ulid";
 import type { Definition, Step } from "../language/definition.ts";
-import { BadInputsError, payloadByHand, prepareStart } from "../language/starts.ts";
+import { BadInputsError, findStart, payloadByHand, prepareStart } from "../language/starts.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { RunView } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
-import { didYouMean, sha256, shorten } from "../values/text.ts";
+import { sha256 } from "../values/text.ts";
 import type { Deployment } from "./deployment.ts";
 import { mayFire } from "./permissions.ts";
 import { presentRun } from "./presenting.ts";
@@ -23,17 +23,12 @@ export interface StartOrder extends Patience {
   idempotencyKey?: string;
 }
 
-function chooseStart(principal: Principal, { name, starts }: Definition, named: string | undefined): Step {
-  const usual = (): Step | undefined =>
-    ["manual", "once", "a2a"].flatMap((kind) => starts.filter((start) => start.kind.name === kind))[0] ?? starts[0];
-  const start = named === undefined ? usual() : starts.find(({ id }) => id === named);
-  if (!start) {
-    const hint = didYouMean(
-      named ?? "",
-      starts.map(({ id }) => id),
-    );
-    throw new Refusal("unfit", `workflow "${name}" has no start "${shorten(named ?? "", 70)}"${hint}`);
-  }
+function asRefusal(error: unknown): never {
+  throw error instanceof BadInputsError ? new Refusal("unfit", error.message) : error;
+}
+
+async function chooseStart(principal: Principal, definition: Definition, named: string | undefined): Promise<Step> {
+  const start = findStart(definition, named);
   if (!mayFire(principal, start))
     throw new Refusal("forbidden", `only an operator may fire a ${start.kind.name} start`);
   return start;
@@ -42,13 +37,11 @@ function chooseStart(principal: Principal, { name, starts }: Definition, named: 
 async function create(deployment: Deployment, principal: Principal, order: StartOrder, id: string): Promise<RunView> {
   const { definition } = await findWorkflow(deployment, principal, order.workflow);
   const { settings, ambient } = await deployment.catalog();
-  const start = chooseStart(principal, definition, order.start);
+  const start = await chooseStart(principal, definition, order.start).catch(asRefusal);
   const now = Date.now();
   const payload = payloadByHand(start, principal.id, now);
   const firing = { start, payload, given: order.inputs, instance: settings.instance, now };
-  const prepared = await prepareStart(definition, firing).catch((error) => {
-    throw error instanceof BadInputsError ? new Refusal("unfit", error.message) : error;
-  });
+  const prepared = await prepareStart(definition, firing).catch(asRefusal);
   const request = {
     id,
     hash: definition.hash,

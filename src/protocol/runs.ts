@@ -109,6 +109,8 @@ export interface StepView {
   error?: string;
   startedAt?: number;
   finishedAt?: number;
+  /** The run that a `workflow` step has started. */
+  child?: string;
   /** A gate's page. */
   url?: string;
   /** Whoever has it can end the wait, so it is kept apart from `url`. */

@@ -4,6 +4,7 @@ import type { Json } from "../values/json.ts";
 import type { ArtifactServices } from "./artifacts.ts";
 import type { CallRequest } from "./calls.ts";
 import type { Application, Applied, Catalog, CatalogChange, CatalogEntry, Moment } from "./catalog.ts";
+import type { ChildServices } from "./children.ts";
 import type { Casting, CastResult, Gate } from "./gates.ts";
 import type { Letter } from "./letters.ts";
 import type { LimiterServices } from "./limiters.ts";
@@ -26,6 +27,7 @@ export interface Services
     WebhookServices,
     LimiterServices,
     PolicyServices,
+    ChildServices,
     SignalServices,
     TriggerServices,
     WaitServices {

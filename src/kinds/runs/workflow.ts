@@ -1,0 +1,93 @@
+import { z } from "zod";
+import type { ChildNews, ChildOrder } from "../../protocol/children.ts";
+import { letter } from "../../protocol/letters.ts";
+import { boundOf } from "../../protocol/reach.ts";
+import type { Ending } from "../../protocol/runs.ts";
+import { MAX_CHILD_DEPTH, MAX_VALUE_BYTES } from "../../values/limits.ts";
+import { json, name, text } from "../../values/shapes.ts";
+import { checkFits } from "../../values/size.ts";
+import { sha256 } from "../../values/text.ts";
+import { type Action, defineKind, done, fail, type StepContext } from "../kind.ts";
+import { outcomeOf } from "./following.ts";
+
+const mode = z.enum(["sync", "async", "detached"]);
+type Memo = { workflow: string; mode: z.output<typeof mode> };
+
+const version = text
+  .transform((written) => written.trim().toLowerCase())
+  .refine((prefix) => /^[0-9a-f]{1,64}$/.test(prefix), "it must be the first hex digits of a workflow's hash");
+
+function heritageOf({ run, attemptId }: StepContext): ChildOrder["heritage"] {
+  const { id, workflow, principal, actor, ancestors, lineage } = run;
+  return {
+    id: sha256(`child of ${attemptId}`).slice(0, 32),
+    principal,
+    actor,
+    ancestors: [...ancestors, id],
+    // Or the child's end could fire the event start that made its parent, for ever.
+    lineage: lineage && { ...lineage, causes: [...lineage.causes, workflow] },
+  };
+}
+
+/** What the definition writes out is its author's choice. What comes from data is held to the principal's rights. */
+function rightsOver({ run, isWrittenOut }: StepContext): ChildOrder["rights"] {
+  const bound = boundOf(run);
+  if (!isWrittenOut("name")) return { workflow: bound, start: bound };
+  return isWrittenOut("start") ? {} : { start: bound };
+}
+
+function concluding(ending: Ending): Action<Memo> {
+  const { run, workflow, status, error } = ending;
+  if (status === "completed") return outcomeOf(ending);
+  const cause = `child run ${run} of "${workflow}" ${status === "failed" ? status : `ended ${status}`}`;
+  return { ...fail(error ? `${cause}: ${error}` : cause), output: { run, status, output: ending.output, error } };
+}
+
+export const workflow = defineKind({
+  name: "workflow",
+  group: "control",
+  summary: "Starts another workflow as a child run",
+  fields: {
+    name,
+    inputs: json.optional(),
+    mode: mode.default("sync"),
+    start: z.string().optional(),
+    version: version.optional(),
+    cascade: z.boolean().optional(),
+  },
+  check: ({ mode, cascade }) =>
+    mode === "detached" && cascade === true
+      ? [{ path: ["cascade"], message: "a detached child is never cancelled with its parent; use mode: async" }]
+      : [],
+  begin({ name, inputs, mode, start, version, cascade = true }, context): Action<Memo> {
+    const { run, self: waiter, id: step } = context;
+    if (run.ancestors.length >= MAX_CHILD_DEPTH)
+      return { ...fail(`child runs are nested deeper than the limit of ${MAX_CHILD_DEPTH}`), final: true };
+    checkFits(inputs ?? null, MAX_VALUE_BYTES);
+    const heritage = heritageOf(context);
+    const order: ChildOrder = {
+      ...{ waiter, name, version, start, inputs: inputs ?? undefined, heritage, rights: rightsOver(context) },
+      awaited: mode === "sync",
+      tied: mode === "async" && cascade,
+    };
+    const reason = `step "${step}" of its parent, run ${run.id}, no longer waits for it`;
+    const cancel = letter("Children", run.id, "cancel", { child: heritage.id, reason });
+    return {
+      type: "wait",
+      memo: { workflow: name, mode },
+      busy: true,
+      tell: [letter("Children", run.id, "start", order)],
+      abandon: cascade && mode !== "detached" ? [cancel] : undefined,
+    };
+  },
+  onHeard(value, memo: Memo) {
+    const heard = value as ChildNews | Ending;
+    if ("refusal" in heard) return fail(heard.refusal);
+    const action: Action<Memo> = !("started" in heard)
+      ? concluding(heard)
+      : memo.mode === "sync"
+        ? { type: "wait", memo }
+        : done({ run: heard.started, ...memo });
+    return { ...action, child: "started" in heard ? heard.started : heard.run };
+  },
+});
