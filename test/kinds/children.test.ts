@@ -11,7 +11,10 @@ const statusesOf = (runs) => runs.map(({ state }) => state.status);
 
 describe("workflow", () => {
   test("gives the ending of a child, which belongs to its parent's principal", async () => {
-    const child = line("child", "{it: {kind: assign, value: ['{{ inputs }}', '{{ run.parent }}', '{{ steps.start.output }}']}}");
+    const child = line(
+      "child",
+      "{it: {kind: assign, value: ['{{ inputs }}', '{{ run.parent }}', '{{ steps.start.output }}']}}",
+    );
     const { finish, runsOf, world } = await deployment(calling("name: child, inputs: {n: '{{ inputs.n }}'}"), child);
     const { output, steps, run } = await finish("parent", { n: 7 }, USER);
     const [{ state }] = runsOf("child");
@@ -55,7 +58,8 @@ describe("workflow", () => {
   });
 
   test("fires the start that it names, else the manual one, else the first", async () => {
-    const starts = "tick: {kind: schedule, every: 1w, inputs: {a: 1}}, done: {kind: finish, depends_on: tick, output: ['{{ run.start }}', '{{ inputs }}']}";
+    const starts =
+      "tick: {kind: schedule, every: 1w, inputs: {a: 1}}, done: {kind: finish, depends_on: tick, output: ['{{ run.start }}', '{{ inputs }}']}";
     const both = flow(`{${starts.replace("on: tick", "on: [tick, start]")}}`, "{name: both, armed: false}");
     const { start: _, ...steps } = flow(`{${starts}}`).steps;
     const { finish } = await deployment(
@@ -76,7 +80,9 @@ describe("workflow", () => {
     const { finish, runsOf, definitions } = await deployment(strict, parent);
     const [{ hash }] = definitions;
     const given = { n: 1 };
-    expect((await finish("parent", { v: "0000", given })).error).toContain(`is at version ${hash.slice(0, 12)}, not 0000`);
+    expect((await finish("parent", { v: "0000", given })).error).toContain(
+      `is at version ${hash.slice(0, 12)}, not 0000`,
+    );
     expect((await finish("parent", { v: hash, given, name: "eco" })).error).toContain('there is no workflow "eco"');
     expect((await finish("parent", { v: hash, given: {} })).error).toMatch(/inputs.*\bn\b/);
     expect(runsOf("echo")).toEqual([]);
@@ -91,7 +97,11 @@ describe("workflow", () => {
 
   test("starts any workflow that it writes out, but by a name from data only what its principal may", async () => {
     const inner = { ...echo, name: "inner", access: { labels: { team: "finance" } } };
-    const boot = { name: "boot", armed: false, steps: { boot: { kind: "once" }, done: { kind: "finish", depends_on: "boot" } } };
+    const boot = {
+      name: "boot",
+      armed: false,
+      steps: { boot: { kind: "once" }, done: { kind: "finish", depends_on: "boot" } },
+    };
     const { finish } = await deployment(
       ...[inner, boot, calling("name: inner", "fixed"), calling("name: boot, start: '{{ inputs.start }}'", "starting")],
       ...[calling("name: '{{ inputs.name }}'"), calling("name: parent, inputs: {name: inner}", "above")],
@@ -111,7 +121,10 @@ describe("workflow", () => {
     const child = flow(`{a: ${gate}, b: ${gate}, done: {kind: finish, depends_on: [a, b]}}`);
     const { start, runsOf, world } = await deployment(calling("name: sample"), child);
     const parent = await start("parent");
-    for (const [step, status] of [["b", "suspended"], ["a", "completed"]]) {
+    for (const [step, status] of [
+      ["b", "suspended"],
+      ["a", "completed"],
+    ]) {
       await decide(runsOf("sample")[0], step, approve());
       await world.runFor(1000);
       expect(parent.state.status).toBe(status);
@@ -139,7 +152,8 @@ describe("workflow", () => {
 });
 
 describe("cancellation", () => {
-  const holding = (fields, name = "parent") => line(name, `{call: {kind: workflow, ${fields}}, nap: {kind: sleep, duration: 1w}}`);
+  const holding = (fields, name = "parent") =>
+    line(name, `{call: {kind: workflow, ${fields}}, nap: {kind: sleep, duration: 1w}}`);
 
   test.each([
     ["mode: sync", "cancelled"],
@@ -238,7 +252,10 @@ describe("join", () => {
   const RESTED = { kind: "run", status: "completed", output: "rested", error: null };
 
   test("wakes its run once, and sends a fixed number of letters for each handle", async () => {
-    const { output, ids, world, run } = await joining("", [...Array(60).keys()].map((at) => `${60 - at}m`));
+    const { output, ids, world, run } = await joining(
+      "",
+      [...Array(60).keys()].map((at) => `${60 - at}m`),
+    );
     expect(Object.entries(output)).toEqual(ids.map((id) => [id, RESTED]));
     const heard = world.delivered.filter(({ key, input }) => key === run.state.id && input?.ticket === "it#1@1");
     expect(heard).toHaveLength(1);
@@ -268,7 +285,11 @@ describe("join", () => {
     expect(await outputOf([])).toEqual({});
     expect(await outputOf(id)).toEqual({ [id]: failed });
     expect(await outputOf(id, AGENT)).toEqual({ [id]: unknown });
-    expect(Object.entries(await outputOf([id, "a b", id, "__proto__"]))).toEqual([[id, failed], ["a b", unknown], ["__proto__", unknown]]);
+    expect(Object.entries(await outputOf([id, "a b", id, "__proto__"]))).toEqual([
+      [id, failed],
+      ["a b", unknown],
+      ["__proto__", unknown],
+    ]);
     expect((await finish("two", { handles: [id, id] })).error).toContain("min is 2, but handles names only 1");
   });
 

@@ -52,7 +52,8 @@ describe("a wait on a condition", () => {
 
   test("that holds already does not wait, and one that holds for a single step is not missed", async () => {
     expect((await play(beside("inputs.go", LATER), { inputs: { go: true } })).elapsedMs).toBe(0);
-    const count = "count: {kind: iterate, depends_on: start, max_iterations: 9, body: {steps: {n: {kind: assign, value: '{{ iteration }}'}}}}";
+    const count =
+      "count: {kind: iterate, depends_on: start, max_iterations: 9, body: {steps: {n: {kind: assign, value: '{{ iteration }}'}}}}";
     expect((await play(beside("vars.n == 4", count))).status).toBe("completed");
   });
 
@@ -67,7 +68,9 @@ describe("a wait on a condition", () => {
   test.each(["now_ms >= inputs.at", "env.ts >= inputs.at", "${ $millis() >= input.at }"])(
     "on the clock, as in %s, polls ever less often, down to once a minute",
     async (condition) => {
-      const { run } = await begin(beside(condition, "a: {kind: noop, depends_on: start}"), { inputs: { at: EPOCH + HOUR_MS } });
+      const { run } = await begin(beside(condition, "a: {kind: noop, depends_on: start}"), {
+        inputs: { at: EPOCH + HOUR_MS },
+      });
       expect(await alarmsIn(run)).toBe(67);
       expect([run.state.status, Math.floor((run.now - EPOCH) / 60_000)]).toEqual(["completed", 60]);
     },
@@ -92,8 +95,20 @@ describe("a wait on a condition", () => {
     expect([own.state.status, recordOf(foreign).steps.it.status]).toEqual(["completed", "timeout"]);
   });
 
+  test("on memory sees what another run writes", async () => {
+    const writer = line("writer", "{nap: {kind: sleep, duration: 1h}, it: {kind: memory.set, key: open, value: true}}");
+    const { start, finish } = await deployment(writer, beside("memory.open", "a: {kind: noop, depends_on: start}"));
+    await start("writer");
+    const { status, run } = await finish("sample");
+    expect([status, Math.floor((run.now - EPOCH) / 60_000)]).toEqual(["completed", 60]);
+  });
+
   test("routes its timeout, and says what never came", async () => {
-    const document = beside("vars.sett.n == 2", `${LATER}, late: {kind: finish, output: late}`, "timeout: 1d, on_timeout: late");
+    const document = beside(
+      "vars.sett.n == 2",
+      `${LATER}, late: {kind: finish, output: late}`,
+      "timeout: 1d, on_timeout: late",
+    );
     const { output, steps, run } = await play(document);
     expect([output, steps.it.status, run.state.watching]).toEqual(["late", "timeout", []]);
     expect(steps.it.error).toContain("field not found: sett");
@@ -102,9 +117,11 @@ describe("a wait on a condition", () => {
   test.each([
     ["vars.set.n", "must give true or false"],
     ["vars.set.n > 'a'", "no matching overload"],
-    ["var.set.n == 2", 'unknown name var; did you mean "vars"?'],
+    ["varz.set.n == 2", 'unknown name varz; did you mean "vars"?'],
     ["runs.exists(id, true)", "cannot go through all runs"],
-  ])("fails on %s", async (condition, message) => expect((await play(beside(condition, LATER))).error).toContain(message));
+  ])("fails on %s", async (condition, message) =>
+    expect((await play(beside(condition, LATER))).error).toContain(message),
+  );
 
   test.each([
     ["'go' in signals", "use wait {on: signal}"],

@@ -66,6 +66,7 @@ async function look(memo: Memo, context: StepContext, expression: Expression): P
       named.add(id);
       return known.get(id) ?? undefined;
     },
+    (id) => known.get(id) ?? undefined,
   );
   const verdict = await context.holds(expression, { runs, now_ms: context.now }).catch(messageOf);
   if (lists)
