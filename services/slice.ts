@@ -11,37 +11,23 @@ import * as restate from "@restatedev/restate-sdk";
 import { newSecret } from "../src/engine/callbacks.ts";
 import { Run } from "../src/engine/run.ts";
 import type { Command } from "../src/engine/state.ts";
-import { summaryOf } from "../src/engine/view.ts";
 import type { Definition } from "../src/language/definition.ts";
 import type { CallRequest } from "../src/protocol/calls.ts";
 import type { Moment } from "../src/protocol/catalog.ts";
 import { FORMAT } from "../src/protocol/format.ts";
-import type { Gate } from "../src/protocol/gates.ts";
 import { letter } from "../src/protocol/letters.ts";
 import type { MemoryReader } from "../src/protocol/memory.ts";
 import type { RunEvent, StartRequest } from "../src/protocol/runs.ts";
-import { SUMMARY_KEY } from "../src/protocol/services.ts";
-import type { PageReader } from "../src/protocol/stored.ts";
 import type { Json } from "../src/values/json.ts";
 import { inMib, MAX_STATE_BYTES, MIB } from "../src/values/limits.ts";
-import { SEND_GRAIN_MS } from "./alarm.ts";
 import type { Caller, QuickOutcome } from "./caller.ts";
+import { Errands } from "./errands.ts";
 import { type Host, Peers } from "./handlers.ts";
-import {
-  closedGateKey,
-  isAwaited,
-  openGateKey,
-  RUN_KEY,
-  type Saved,
-  writeHistory,
-  writePage,
-  writeText,
-} from "./records.ts";
+import type { Saved } from "./records.ts";
+import { Saver } from "./saving.ts";
 
 /** With the second that its last call may take, an event waits under two. Less would split slices on a busy machine. */
 const BUDGET = { ms: 800, calls: 200, bytes: 4 * MIB };
-/** A wait this short sleeps its last second, as an alarm does. */
-const EXACT_WAIT_MS = 60_000;
 
 type Landing = { ticket: string; at: number } & ({ request: CallRequest; outcome: QuickOutcome } | { reply: Json });
 
@@ -55,15 +41,12 @@ const landing = <Value>(promise: restate.RestatePromise<Value>, land: (value: Va
 export class Slice {
   readonly #peers: Peers;
   readonly #flying = new Map<string, restate.RestatePromise<Landing>>();
-  /** Effects whose invocation ids are not known yet. They are awaited together, to spare round trips. */
-  readonly #sent = new Map<string, restate.InvocationHandle>();
-  /** Restate may not have these yet when the engine asks for them again. */
-  readonly #written = new Map<string, string>();
   readonly #spent = { ms: 0, calls: 0, bytes: 0 };
   readonly #startedAt: number;
   readonly #moment: Moment;
   #hadEnded = false;
-  #summary = "";
+  #saver!: Saver;
+  #errands!: Errands;
   #saved!: Saved;
   #run!: Run;
 
@@ -81,13 +64,9 @@ export class Slice {
 
   async start(request: StartRequest, eager: boolean): Promise<Saved> {
     const secret = this.definition.callbacks.size ? await this.ctx.run(newSecret) : undefined;
-    this.#run = await Run.start(
-      this.definition,
-      { ...request, secret },
-      this.#moment,
-      this.#readPage,
-      this.#readMemory,
-    );
+    this.#saver = new Saver(this.ctx, this.host);
+    const { readPage } = this.#saver;
+    this.#run = await Run.start(this.definition, { ...request, secret }, this.#moment, readPage, this.#readMemory);
     this.#saved = {
       format: FORMAT,
       run: this.#run.state,
@@ -96,11 +75,11 @@ export class Slice {
       watchers: [],
       historyPages: 0,
     };
+    this.#errands = new Errands(this.ctx, this.#peers, this.#saved);
     await this.#advance(false);
     if (eager && this.#run.hasWork && !this.#run.needsSave) {
       // The run exists before its first call, for whoever that call tells about it.
-      this.#writePages();
-      writeText(this.ctx, RUN_KEY, JSON.stringify(this.#saved));
+      this.#saver.sketch(this.#run, this.#saved);
       await this.#advance(true);
     }
     return this.#finish();
@@ -109,27 +88,21 @@ export class Slice {
   async take(saved: Saved, event: RunEvent): Promise<Saved> {
     this.#saved = saved;
     this.#hadEnded = saved.run.finishedAt !== null;
-    this.#summary = this.#summaryText();
+    this.#saver = new Saver(this.ctx, this.host, saved);
+    this.#errands = new Errands(this.ctx, this.#peers, saved);
     if (event.type === "continue") saved.continuing = false;
     if (event.type === "alarm" && event.at === saved.alarm?.at) delete saved.alarm;
-    if (event.type === "result" && event.bypassed) this.#cancelEffect(event.ticket);
+    if (event.type === "result" && event.bypassed) this.#errands.cancelEffect(event.ticket);
     if (event.type === "result") delete saved.effects[event.ticket];
-    await this.#resume(event);
+    this.#run = new Run(this.definition, saved.run, this.#saver.readPage, this.#readMemory);
+    await this.#run.apply(event, this.#moment);
     // Where more events are sure to come, one `continue` makes the calls for all of them, and the queue stays short.
     const isAlone = !saved.continuing && !Object.keys(saved.effects).length;
     await this.#advance(event.type === "continue" || isAlone);
     return this.#finish();
   }
 
-  readonly #readPage: PageReader = async (page) =>
-    JSON.parse(this.#written.get(page) ?? (await this.host.store.page(this.ctx.key, page)));
-
   readonly #readMemory: MemoryReader = (key) => this.#peers.ask(letter("Memory", key, "get", null));
-
-  #resume(event: RunEvent): Promise<void> {
-    this.#run = new Run(this.definition, this.#saved.run, this.#readPage, this.#readMemory);
-    return this.#run.apply(event, this.#moment);
-  }
 
   async #advance(mayCall: boolean): Promise<void> {
     for (await this.#work(mayCall); this.#flying.size; await this.#work(mayCall)) {
@@ -153,8 +126,7 @@ export class Slice {
       this.#spent.bytes += outcome.bytes;
       return { type: "result", ticket, result: outcome.result };
     }
-    const effect = { request, detached: outcome.type === "detached" };
-    this.#sent.set(ticket, this.#peers.send("Effect", undefined, "call", effect));
+    this.#errands.sendEffect(request, outcome.type === "detached");
     return { type: "continue" };
   }
 
@@ -200,67 +172,26 @@ export class Slice {
       case "abort":
         this.#flying.delete(command.ticket);
         caller.abort(ctx.key, command.ticket);
-        await this.#learnEffectIds();
-        return this.#cancelEffect(command.ticket);
+        await this.#errands.learnEffectIds();
+        return this.#errands.cancelEffect(command.ticket);
       case "open-gate":
-        return ctx.set(openGateKey(command.gate.id), { ...command.gate, format: FORMAT });
+        return this.#errands.openGate(command.gate);
       case "expire-gate":
-        return this.#cast(await this.#openGate(command.id), "timeout");
-      case "close-gate": {
-        const gate = await this.#openGate(command.id);
-        ctx.set(closedGateKey(command.id), { ...gate, question: "", details: null });
-        ctx.clear(openGateKey(command.id));
-        if (!command.decided) this.#cast(gate, "withdrawn");
-        return;
-      }
+        return this.#errands.expireGate(command.id);
+      case "close-gate":
+        return this.#errands.closeGate(command.id, command.decided);
       default:
         command satisfies never;
     }
   }
 
-  async #openGate(id: string): Promise<Gate> {
-    return (await this.ctx.get<Gate>(openGateKey(id))) as Gate;
-  }
-
-  #cast({ id, run, ticket, required, deadlineAt }: Gate, type: "timeout" | "withdrawn"): void {
-    this.#peers.send("Gate", id, "cast", { run, ticket, required, deadlineAt, ballot: { type } });
-  }
-
-  async #learnEffectIds(): Promise<void> {
-    for (const [ticket, { invocationId }] of this.#sent) this.#saved.effects[ticket] = await invocationId;
-    this.#sent.clear();
-  }
-
-  #cancelEffect(ticket: string): void {
-    const invocation = this.#saved.effects[ticket];
-    if (invocation) this.ctx.cancel(restate.InvocationIdParser.fromString(invocation));
-    delete this.#saved.effects[ticket];
-  }
-
-  async #setAlarm(): Promise<void> {
-    const saved = this.#saved;
-    const at = this.#run.nextAlarmAt;
-    if (at === saved.alarm?.at) return;
-    if (saved.alarm) this.ctx.cancel(restate.InvocationIdParser.fromString(saved.alarm.invocation));
-    delete saved.alarm;
-    if (at === undefined) return;
-    saved.alarm = { at, invocation: await this.#sendAlarm(at).invocationId };
-  }
-
-  #sendAlarm(at: number): restate.InvocationHandle {
-    const { key } = this.ctx;
-    const inMs = at - this.#moment.now;
-    if (inMs > EXACT_WAIT_MS) return this.#peers.send("Run", key, "event", { type: "alarm", at }, at);
-    return this.#peers.send("Run", key, "ring", { at }, inMs > SEND_GRAIN_MS ? at - SEND_GRAIN_MS : undefined);
-  }
-
   async #finish(): Promise<Saved> {
     const saved = this.#saved;
-    await this.#learnEffectIds();
-    await this.#setAlarm();
+    await this.#errands.learnEffectIds();
+    await this.#errands.setAlarm(this.#run.nextAlarmAt, this.#moment.now);
     const continues = this.#run.hasWork && !saved.continuing;
     if (continues) saved.continuing = true;
-    if (!this.#write()) {
+    if (!this.#saver.save(this.#run, saved)) {
       this.#run.abandon(`the run's state is over the limit of ${inMib(MAX_STATE_BYTES)}`);
       await this.#work(false);
       return this.#finish();
@@ -271,35 +202,5 @@ export class Slice {
       this.#peers.send("Run", this.ctx.key, "purge", null, finishedAt + settings.retentionMs);
     }
     return saved;
-  }
-
-  #writePages(): void {
-    for (const [page, text] of this.#run.takePages()) {
-      writePage(this.ctx, page, text);
-      this.#written.set(page, text);
-      this.host.store.cachePage(this.ctx.key, page, text);
-    }
-  }
-
-  /** Saves what changed and wakes the watchers. False if the state is too large to save. */
-  #write(): boolean {
-    const { ctx } = this;
-    const saved = this.#saved;
-    this.#writePages();
-    writeHistory(ctx, saved, this.#run.takeHistory());
-    const watchers = saved.watchers.filter((watcher) => !isAwaited(watcher, saved));
-    const text = JSON.stringify({ ...saved, watchers });
-    if (!this.#run.hasEnded && Buffer.byteLength(text) > MAX_STATE_BYTES) return false;
-    writeText(ctx, RUN_KEY, text);
-    const summary = this.#summaryText();
-    if (summary !== this.#summary) writeText(ctx, SUMMARY_KEY, summary);
-    this.#summary = summary;
-    for (const watcher of saved.watchers) if (isAwaited(watcher, saved)) ctx.resolveAwakeable(watcher.awakeable, true);
-    saved.watchers = watchers;
-    return true;
-  }
-
-  #summaryText(): string {
-    return JSON.stringify({ ...summaryOf(this.#saved.run), format: FORMAT });
   }
 }

@@ -1,0 +1,77 @@
+/** What a slice leaves under way when it ends: effects, open gates and at most one alarm. */
+import * as restate from "@restatedev/restate-sdk";
+import type { CallRequest } from "../src/protocol/calls.ts";
+import { FORMAT } from "../src/protocol/format.ts";
+import type { Gate } from "../src/protocol/gates.ts";
+import { SEND_GRAIN_MS } from "./alarm.ts";
+import type { Peers } from "./handlers.ts";
+import { closedGateKey, openGateKey, type Saved } from "./records.ts";
+
+/** A wait this short sleeps its last second, as an alarm does. */
+const EXACT_WAIT_MS = 60_000;
+
+export class Errands {
+  /** Effects whose invocation ids are not known yet. They are awaited together, to spare round trips. */
+  readonly #sent = new Map<string, restate.InvocationHandle>();
+
+  constructor(
+    private readonly ctx: restate.ObjectContext,
+    private readonly peers: Peers,
+    private readonly saved: Saved,
+  ) {}
+
+  sendEffect(request: CallRequest, detached: boolean): void {
+    this.#sent.set(request.ticket, this.peers.send("Effect", undefined, "call", { request, detached }));
+  }
+
+  async learnEffectIds(): Promise<void> {
+    for (const [ticket, { invocationId }] of this.#sent) this.saved.effects[ticket] = await invocationId;
+    this.#sent.clear();
+  }
+
+  cancelEffect(ticket: string): void {
+    this.#cancel(this.saved.effects[ticket]);
+    delete this.saved.effects[ticket];
+  }
+
+  openGate(gate: Gate): void {
+    this.ctx.set(openGateKey(gate.id), { ...gate, format: FORMAT });
+  }
+
+  async expireGate(id: string): Promise<void> {
+    this.#cast(await this.#readGate(id), "timeout");
+  }
+
+  async closeGate(id: string, decided: boolean): Promise<void> {
+    const gate = await this.#readGate(id);
+    this.ctx.set(closedGateKey(id), { ...gate, question: "", details: null });
+    this.ctx.clear(openGateKey(id));
+    if (!decided) this.#cast(gate, "withdrawn");
+  }
+
+  async setAlarm(at: number | undefined, now: number): Promise<void> {
+    const { saved } = this;
+    if (at === saved.alarm?.at) return;
+    this.#cancel(saved.alarm?.invocation);
+    delete saved.alarm;
+    if (at !== undefined) saved.alarm = { at, invocation: await this.#sendAlarm(at, at - now).invocationId };
+  }
+
+  #sendAlarm(at: number, inMs: number): restate.InvocationHandle {
+    const { key } = this.ctx;
+    if (inMs > EXACT_WAIT_MS) return this.peers.send("Run", key, "event", { type: "alarm", at }, at);
+    return this.peers.send("Run", key, "ring", { at }, inMs > SEND_GRAIN_MS ? at - SEND_GRAIN_MS : undefined);
+  }
+
+  #cancel(invocation: string | undefined): void {
+    if (invocation) this.ctx.cancel(restate.InvocationIdParser.fromString(invocation));
+  }
+
+  async #readGate(id: string): Promise<Gate> {
+    return (await this.ctx.get<Gate>(openGateKey(id))) as Gate;
+  }
+
+  #cast({ id, run, ticket, required, deadlineAt }: Gate, type: "timeout" | "withdrawn"): void {
+    this.peers.send("Gate", id, "cast", { run, ticket, required, deadlineAt, ballot: { type } });
+  }
+}

@@ -1,0 +1,115 @@
+/** What each event and each timer means for a run. */
+import { fail } from "../kinds/kind.ts";
+import type { CallResult } from "../protocol/calls.ts";
+import type { GateOutcome } from "../protocol/gates.ts";
+import { filled } from "../protocol/letters.ts";
+import { isOpenTo } from "../protocol/reach.ts";
+import type { RunEvent } from "../protocol/runs.ts";
+import { formatDuration } from "../values/duration.ts";
+import { announceAnswer } from "./announcements.ts";
+import { act, ask, timedOut } from "./attempts.ts";
+import { steer } from "./bodies.ts";
+import { hold } from "./callbacks.ts";
+import { findCaller, postpones, resend } from "./calls.ts";
+import { settle } from "./conclusions.ts";
+import { onGateMailResult, sendGateMail } from "./gate-mail.ts";
+import type { Machine } from "./machine.ts";
+import { setOut } from "./opening.ts";
+import { gateIdOf, type Place } from "./place.ts";
+import { hearCheck, resume } from "./policies/clearance.ts";
+import { enqueue } from "./scheduler.ts";
+import type { Timer } from "./state.ts";
+import { expire, hear } from "./waiting.ts";
+
+export async function onEvent(machine: Machine, event: RunEvent): Promise<void> {
+  const { state } = machine;
+  const place = "ticket" in event ? machine.find(event.ticket) : undefined;
+  const awaited = place?.state.flight?.on;
+  switch (event.type) {
+    case "continue":
+    case "alarm":
+      return;
+    case "admit":
+      if (state.status !== "pending") return;
+      state.status = "running";
+      machine.history.push({ at: machine.now, type: "run", status: "running" });
+      return setOut(machine);
+    case "result":
+      return onResult(machine, findCaller(machine, event.ticket), event.result);
+    case "gate":
+      return place && awaited === "gate" ? onGate(machine, place, event.outcome) : undefined;
+    case "heard":
+      if (place && awaited === "policy") return hearCheck(machine, place, event.value);
+      return place && awaited === "wait" ? hear(machine, place, event.value) : hold(machine, event.ticket, event.value);
+    case "expired":
+      return place && awaited === "wait" ? expire(machine, place) : undefined;
+    case "subscribe":
+      if (!isOpenTo(state, event.onlyOf)) return machine.tell([filled(event.blank, null)]);
+      state.subscribers ??= {};
+      state.subscribers[event.name] = event.blank;
+      return;
+    case "unsubscribe":
+      delete state.subscribers?.[event.name];
+      return;
+    case "cancel": {
+      const reason = event.reason ?? (event.by === null ? "cancelled" : `cancelled by ${event.by}`);
+      return machine.end("cancelled", reason, { by: event.by ?? undefined });
+    }
+    default:
+      event satisfies never;
+  }
+}
+
+async function onResult(machine: Machine, place: Place | undefined, result: CallResult): Promise<void> {
+  if (place?.state.flight?.mail?.sending) return onGateMailResult(machine, place, result);
+  if (place?.state.flight?.on !== "call" || postpones(machine, place, result)) return;
+  if (result.type === "reply")
+    return ask(machine, place, () => place.step.kind.onReply?.(result.value, place.state.flight?.memo));
+  const { onNoReply } = place.step.kind;
+  const why = result.type === "error" ? result.error : "a crash interrupted the call";
+  if (onNoReply) return ask(machine, place, () => onNoReply(why, place.state.flight?.memo));
+  if (result.type === "error") return act(machine, place, { ...result, type: "fail" });
+  if (place.step.onReplay === "skip") return settle(machine, place, "skipped");
+  return act(machine, place, {
+    ...fail("a crash interrupted the call, and on_replay: fail forbids sending it again"),
+    final: true,
+  });
+}
+
+function onGate(machine: Machine, place: Place, outcome: GateOutcome): Promise<void> {
+  if (outcome.type !== "decided") return act(machine, place, timedOut(place));
+  const { votes } = outcome;
+  machine.history.push({
+    at: machine.now,
+    type: "gate.decided",
+    gate: gateIdOf(machine.state, place.ticket),
+    step: place.id,
+    votes,
+  });
+  announceAnswer(machine, gateIdOf(machine.state, place.ticket), place.id, votes);
+  return ask(machine, place, () => place.step.kind.onVotes?.(votes, place.step.literals));
+}
+
+export async function onTimer(machine: Machine, timer: Timer): Promise<void> {
+  if (timer.purpose === "deadline") {
+    const deadline = formatDuration(machine.definition.deadlineMs ?? 0);
+    return machine.end("failed", `the run passed its deadline of ${deadline} (limits.deadline)`, {
+      cause: "deadline",
+    });
+  }
+  const { ticket, purpose } = timer;
+  const place = machine.find(ticket);
+  const flight = place?.state.flight;
+  if (!place || !flight) return;
+  flight.timers = flight.timers?.filter((set) => set !== purpose);
+  if (flight.mail && purpose === "wake") await sendGateMail(machine, place);
+  else if (flight.on === "gate")
+    machine.commands.push({ type: "expire-gate", id: gateIdOf(machine.state, ticket), ticket });
+  else if (purpose === "timeout" && flight.expire) machine.tell([flight.expire]);
+  else if (purpose === "timeout") await expire(machine, place);
+  else if (flight.on === "retry") enqueue(machine, place);
+  else if (flight.on === "policy") resume(machine, place);
+  else if (flight.on === "configuration") await resend(machine, place);
+  else if (flight.on === "bodies") await steer(machine, place);
+  else await ask(machine, place, (context) => place.step.kind.onWake?.(flight.memo, context, place.step.literals));
+}
