@@ -50,9 +50,11 @@ export async function settle(machine: Machine, place: Place, status: SettledStat
   const readyBefore = machine.state.ready.length;
   machine.release(place, true);
   machine.setStatus(place, status);
-  if (goto !== undefined) route(machine, place, goto, hasFailed(state) ? failureOf(place) : undefined);
-  else if (hasFailed(state)) return failScope(machine, scope, failureOf(place));
-  else review(machine, scope, step.followers);
+  const failure = hasFailed(state) ? failureOf(place) : undefined;
+  if (goto === undefined || !route(machine, place, goto, failure)) {
+    if (failure) return failScope(machine, scope, failure);
+    review(machine, scope, step.followers);
+  }
   if (machine.state.ready.length === readyBefore) await closeIfIdle(machine, scope);
 }
 

@@ -23,9 +23,22 @@ function armsMeetAt(step: Step, scope: Scope): boolean {
   });
 }
 
+/** A failure that it depends on, even through steps that have not run, stops every edge but that failure's own. */
+function isBarred(step: Step, scope: Scope): boolean {
+  const upstream = new Set(step.needs);
+  for (const need of upstream) {
+    const state = scope.stateOf(need);
+    if (hasFailed(state) && state.took !== step.id) return true;
+    if (!state.attempt && !state.routed) for (const further of need.needs) upstream.add(further);
+  }
+  return false;
+}
+
 function verdictOn(step: Step, scope: Scope): "run" | "wait" | "prune" | "block" {
   const { status, queued, blocked, routed } = scope.stateOf(step);
-  if (status !== "pending" || queued || blocked) return "wait";
+  if (status !== "pending" || blocked) return "wait";
+  if (routed && isBarred(step, scope)) return "block";
+  if (queued) return "wait";
   if (routed) return "run";
   const needs = step.needs.map((need) => scope.stateOf(need));
   const mayBeRouted = step.routers
@@ -55,7 +68,7 @@ export function review(machine: Machine, scope: Scope, steps: Iterable<Step>): v
       continue;
     }
     if (verdict === "prune") machine.setStatus(scope.at(step), "pruned");
-    else scope.stateOf(step).blocked = true;
+    else Object.assign(scope.stateOf(step), { blocked: true, queued: undefined, routed: undefined });
     for (const follower of step.followers) unreviewed.push(follower);
   }
 }
@@ -85,20 +98,21 @@ function maySendBack({ state }: Place, target: string): boolean {
   return times <= MAX_SEND_BACKS;
 }
 
-/** Takes a routing edge from a step that has just settled. */
-export function route(machine: Machine, router: Place, targetId: string, failure?: string): void {
+/** Takes a routing edge from a step that has just settled. False if a failure bars the target. */
+export function route(machine: Machine, router: Place, targetId: string, failure?: string): boolean {
   const { scope, state } = router;
   const target = scope.graph.byId.get(targetId) as Step;
   const before = scope.stateOf(target);
   state.took = targetId;
+  if (isBarred(target, scope)) return false;
   let reset: Iterable<Step> = [];
   if (isSettled(before.status) || before.blocked) {
-    if (before.attempt && !maySendBack(router, targetId)) {
+    if (!maySendBack(router, targetId)) {
       machine.end(
         "failed",
         `step "${router.id}" sent the run back to "${targetId}" more often than the limit of ${MAX_SEND_BACKS} times`,
       );
-      return;
+      return true;
     }
     reset = downstreamOf(target);
     startAfresh(machine, scope, reset);
@@ -106,4 +120,5 @@ export function route(machine: Machine, router: Place, targetId: string, failure
   // A target that is already under way is not started a second time.
   if (!scope.stateOf(target).attempt) scope.stateOf(target).routed = { source: state.output, failure };
   review(machine, scope, [target, ...reset, ...router.step.followers]);
+  return true;
 }

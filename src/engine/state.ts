@@ -45,7 +45,7 @@ export interface StepState extends StepView {
   /** Goes up each time the run is sent back over the step. */
   pass: number;
   queued?: true;
-  /** A dependency failed, so it will not run unless routed to. */
+  /** A step that it depends on failed, so it will not run unless that step routes to it. */
   blocked?: true;
   /** An edge to it was taken. `failure` is what the edge recovers from. */
   routed?: { source?: Stored; failure?: string };
