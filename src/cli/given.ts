@@ -36,6 +36,16 @@ export async function inputsOf({ input, inputFile }: InputOptions): Promise<Json
   }
 }
 
+/** The value of a flag that takes JSON; null if it is left out. */
+export function jsonFlag(flag: string, text = "null"): Json {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    const hint = `write it like ${flag} '{"paid": true}'`;
+    throw new UsageError(`${flag} is not valid JSON: ${shorten(messageOf(error), 200)}; ${hint}`);
+  }
+}
+
 export const yesOrNo = (text: string): boolean | undefined =>
   /^(y|yes|true)$/i.test(text.trim()) ? true : /^(n|no|false)$/i.test(text.trim()) ? false : undefined;
 

@@ -105,6 +105,7 @@ function addLocalCommands(program: Program): void {
 function addRemoteCommands(program: Program): void {
   const workflows = () => import("./remote/workflows.ts");
   const runs = () => import("./remote/runs.ts");
+  const state = () => import("./remote/state.ts");
   const gates = () => import("./remote/gates.ts");
   const limit = () => new Option("--limit <count>", "at most this many").argParser(wholeNumber(1, 100_000)).default(50);
   program.commandsGroup("Use a running server:");
@@ -132,6 +133,12 @@ function addRemoteCommands(program: Program): void {
     .remote("signal <name>", "Send a signal", async () => (await import("./remote/signals.ts")).signal)
     .option("--run <run>", "to this run, which holds it until it waits for it (default: to all who listen now)")
     .option("--payload <json>", "what it carries");
+  program
+    .remote("emit <stream> <subject>", "Append an event to a stream", async () => (await state()).emit)
+    .option("--data <json>", "what it carries")
+    .option("--correlation <text>", "what it is about, for a correlate start")
+    .option("--id <id>", "append one event, however often this id is sent");
+  program.remote("artifact <id>", "Print an artifact's content", async () => (await state()).artifact);
   program
     .remote("approvals", "List the open gates: approvals and questions", async () => (await gates()).list)
     .option("--run <run>", "only of this run")

@@ -11,6 +11,7 @@ import type {
   WorkflowDetail,
   WorkflowRecord,
 } from "../operations/records.ts";
+import type { AppendRecord, EventOrder } from "../operations/streams.ts";
 import { hasEnded, type RunStatus } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
 import { artifactOf } from "./artifacts.ts";
@@ -97,6 +98,14 @@ export class Client {
   async output(run: RunRecord): Promise<Json> {
     const artifact = artifactOf(run);
     return artifact ? this.#connection.json("GET", path`/v1/artifacts/${artifact}`) : run.output;
+  }
+
+  artifact(id: string): Promise<string> {
+    return this.#connection.text(path`/v1/artifacts/${id}`);
+  }
+
+  append(stream: string, event: EventOrder): Promise<AppendRecord> {
+    return this.#connection.json("POST", path`/v1/streams/${stream}/events`, { body: event });
   }
 
   cancel(id: string, reason?: string): Promise<RunRecord> {

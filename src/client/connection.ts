@@ -2,6 +2,8 @@
 import type { Diagnostic } from "../language/source.ts";
 import { messageOf } from "../values/text.ts";
 
+const ANY_TYPE = "*/*";
+
 export type ServerAddress = { url: string; token: string };
 export type Query = Record<string, string | number | undefined>;
 
@@ -43,6 +45,12 @@ export class Connection {
     return JSON.parse(await reply.text().catch(this.#lost));
   }
 
+  /** Of any type. `Response.text` would drop a BOM. */
+  async text(path: string): Promise<string> {
+    const reply = await this.#request("GET", path, ANY_TYPE, {});
+    return Buffer.from(await reply.arrayBuffer().catch(this.#lost)).toString();
+  }
+
   /** The text of an event stream; undefined if the server says that no event follows. */
   async stream(path: string, parts: RequestParts): Promise<ReadableStream<string> | undefined> {
     const { body } = await this.#request("GET", path, "text/event-stream", parts);
@@ -70,7 +78,7 @@ export class Connection {
     const all = new Headers({ accept, authorization: `Bearer ${this.#token}`, ...typed });
     const reply = await fetch(url, { method, headers: all, body: JSON.stringify(body), signal }).catch(this.#lost);
     const type = reply.headers.get("content-type") ?? "";
-    if (reply.status === 204 || (reply.ok && type.startsWith(accept))) return reply;
+    if (reply.status === 204 || (reply.ok && (accept === ANY_TYPE || type.startsWith(accept)))) return reply;
     const text = await reply.text().catch(this.#lost);
     const { detail, errors } = type.startsWith("application/problem+json") ? JSON.parse(text) : ({} as never);
     throw new ApiError(

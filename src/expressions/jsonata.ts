@@ -6,7 +6,7 @@ import { LinearRegExp } from "../values/regex.ts";
 import { bounded } from "../values/size.ts";
 import { messageOf, shorten } from "../values/text.ts";
 import { type Environment, Expression, type Meter } from "./expression.ts";
-import { settle } from "./lazy.ts";
+import { isLazy, lazyObject } from "./lazy.ts";
 
 const MAX_SEQUENCE = 1_000_000;
 const EXIT_HOOK = Symbol.for("jsonata.__evaluate_exit");
@@ -76,17 +76,25 @@ const isView = (value: unknown): value is { [TARGET]: Json } =>
 
 /** JSONata marks and grows the arrays that it is given, and calls objects with these keys, so it gets a view. */
 function viewer(meter: Meter): (value: Json) => Json {
+  function childOf(target: object, key: string | symbol): Json | undefined {
+    if (key === "_jsonata_lambda" || key === "_jsonata_function") return undefined;
+    meter.spend(1 / 16);
+    return view(Reflect.get(target, key));
+  }
   const traps: ProxyHandler<object> = {
-    get(target, key) {
-      if (key === TARGET) return target;
-      if (key === "_jsonata_lambda" || key === "_jsonata_function") return undefined;
-      meter.spend(1 / 16);
-      return view(Reflect.get(target, key));
-    },
+    get: (target, key) => (key === TARGET ? target : childOf(target, key)),
     set: () => true,
   };
+  /** A proxy asks its target about each key that is merely probed, such as `then`, which memory would have to fetch. */
+  const lazyView = (object: object): Json =>
+    lazyObject(
+      () => Object.keys(object),
+      (key) => (Object.hasOwn(object, key) ? childOf(object, key) : undefined),
+      (key) => childOf(object, key),
+    );
   function view(value: Json): Json {
     if (typeof value !== "object" || value === null) return value;
+    if (isLazy(value)) return lazyView(value);
     return Array.isArray(value) && value.length === 0 ? [] : (new Proxy(value, traps) as Json);
   }
   return view;
@@ -96,7 +104,7 @@ function toJson(value: unknown, meter: Meter, depth = 0): Json {
   meter.spend(1 / 16);
   if (depth > MAX_JSON_DEPTH) throw new TooDeepError();
   if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${value} is not a JSON number`);
-  if (isView(value)) return settle(value[TARGET]);
+  if (isView(value)) return value[TARGET];
   if (typeof value === "function" || (isObject(value) && (value._jsonata_lambda || value._jsonata_function))) {
     throw new Error("a function is not a JSON value");
   }

@@ -10,6 +10,7 @@ interface Source {
 }
 
 const traps: ProxyHandler<Source> = {
+  set: () => true,
   get: (source, key) => (typeof key === "string" ? source.peek(key) : key === LAZY || undefined),
   has: (source, key) => typeof key === "string" && source.read(key) !== undefined,
   ownKeys: (source) => [...new Set(source.keys())],
@@ -30,8 +31,7 @@ export const overlay = (outer: JsonObject, inner: JsonObject): JsonObject =>
     (key) => (Object.hasOwn(inner, key) ? inner[key] : outer[key]),
   );
 
+export const isLazy = (value: Json): boolean => (value as { [LAZY]?: true } | null)?.[LAZY] === true;
+
 /** Reads all of a lazy object now, so that it can outlive the evaluation. */
-export const settle = (value: Json): Json =>
-  typeof value === "object" && value !== null && (value as { [LAZY]?: true })[LAZY]
-    ? mapValues(value as JsonObject, settle)
-    : value;
+export const settle = (value: Json): Json => (isLazy(value) ? mapValues(value as JsonObject, settle) : value);

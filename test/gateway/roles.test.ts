@@ -13,7 +13,7 @@ const workflows = [
   { name: "agents", ...chain({}, null, { access: { roles: "agent", ids: ["bot", "bob"] } }) },
   { name: "boot", steps: { boot: { kind: "once" }, done } },
 ];
-const api = await serve({ workflows, limits: { inline_max_bytes: 64 } });
+const api = await serve({ workflows, streams: { orders: {} }, limits: { inline_max_bytes: 64 } });
 afterAll(() => api.dispose());
 
 /** What a path's placeholder stands for, made afresh for a run that `as` starts. */
@@ -51,6 +51,7 @@ test.each([
   ["GET /v1/runs/{alice's run}/events", [OK, OK, 404, 404, 404]],
   ["GET /v1/artifacts/{own artifact}", [OK, OK, OK, OK, OK]],
   ["GET /v1/artifacts/{alice's artifact}", [OK, OK, 404, 404, 404]],
+  ["POST /v1/streams/orders/events", [OK, 403, 403, 403, OK], { subject: "a" }],
   ["POST /v1/runs/{own waiting}/cancel", [OK, OK, OK, 403, OK]],
   ["POST /v1/runs/{alice's waiting}/cancel", [OK, OK, 404, 404, 404]],
   ["GET /v1/approvals/{own gate}", [OK, OK, OK, OK, OK]],
