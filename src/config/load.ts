@@ -32,12 +32,13 @@ export const emptyConfiguration = (): Configuration => ({
   directory: resolve(),
 });
 
-export const policyOf = ({ vars, limits, streams, email, gateway, webhooks }: Config): Policy => ({
+export const policyOf = ({ vars, limits, streams, email, connectors, gateway, webhooks }: Config): Policy => ({
   webhooks: webhookPolicyOf(gateway, webhooks),
   vars,
   streams: Object.keys(streams),
   fanOut: limits.workflow.fan_out,
   email: email !== undefined,
+  connectors: Object.keys(connectors),
 });
 
 export const runtimePolicyOf = (config: Config): Policy => ({
@@ -104,13 +105,14 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
 
   // Under a key that is wrong, the workflows are not held to that key's default.
   const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
-  const { webhooks, vars, fanOut, streams, email } = policyOf(config);
+  const { webhooks, vars, fanOut, streams, email, connectors } = policyOf(config);
   const policy = {
     ...(isSound("webhooks") && isSound("gateway") && { webhooks }),
     ...(isSound("vars") && { vars }),
     ...(isSound("limits") && { fanOut }),
     ...(isSound("streams") && { streams }),
     ...(isSound("email") && { email }),
+    ...(isSound("connectors") && { connectors }),
   };
   const loader = new WorkflowLoader(policy, reader);
   const isList = Array.isArray(given.workflows);

@@ -9,6 +9,7 @@ import { positiveDuration } from "../values/duration.ts";
 import { MAX_CALL_MS, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { mailbox } from "../values/mailbox.ts";
 import { json, labels, name, notBuilt, oneOrMany } from "../values/shapes.ts";
+import { connector } from "./connectors.ts";
 import { listenAddress } from "./webhooks.ts";
 
 export const httpUrl = z.url({ protocol: /^https?$/, error: "it must be an http or https URL" });
@@ -117,7 +118,8 @@ export const configSchema = z.strictObject({
       "an https listen and tls: {cert, key} go together",
     )
     .prefault({}),
-  ...notBuilt("connectors", "store"),
+  connectors: z.record(name, connector).default({}),
+  ...notBuilt("store"),
   ...notBuilt("mcp", "a2a", "intelligence", "knowledge", "search", "subagents", "skills"),
 });
 

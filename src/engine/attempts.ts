@@ -13,6 +13,7 @@ import { mailGate } from "./gate-mail.ts";
 import type { Machine } from "./machine.ts";
 import { compute } from "./names.ts";
 import { gateIdOf, type Place } from "./place.ts";
+import { cacheKeyOf } from "./policies/cache.ts";
 import { countCheckedTime, holdsBack } from "./policies/clearance.ts";
 import type { Flight } from "./state.ts";
 import { setTimer } from "./timers.ts";
@@ -70,14 +71,17 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
 async function launch(machine: Machine, place: Place): Promise<void> {
   const { step, state } = place;
   let timeout: number | undefined;
+  let cacheKey: string | undefined;
   const outcome = await compute(machine, place, async (context, environment) => {
     const fields = await step.fields.render(environment);
     timeout = fields.timeout;
-    return step.kind.begin({ ...step.literals, ...fields }, context);
+    const action = await step.kind.begin({ ...step.literals, ...fields }, context);
+    if (step.policies?.cache) cacheKey = await cacheKeyOf(step, action, context, environment);
+    return action;
   });
   state.flight = { on: "retry", clearance: state.flight?.clearance, ...limitsOf(place, timeout, machine.now) };
   const action = "value" in outcome ? outcome.value : fail(messageOf(outcome.error));
-  if (step.policies && (await holdsBack(machine, place, action))) return;
+  if (step.policies && holdsBack(machine, place, action, cacheKey)) return;
   await act(machine, place, action);
 }
 

@@ -6,9 +6,9 @@ import { messageOf } from "../values/text.ts";
 import { type Environment, Expression } from "./expression.ts";
 import { joinHtml, splitRecipients } from "./mail.ts";
 import { type Part, parseParts } from "./placeholders.ts";
-import { joinUrl } from "./url.ts";
+import { joinPath, joinUrl } from "./url.ts";
 
-const JOINERS = { url: joinUrl, html: joinHtml, recipients: splitRecipients };
+const JOINERS = { url: joinUrl, path: joinPath, html: joinHtml, recipients: splitRecipients };
 
 /** How values are placed in a string: as they are, beside secrets that a call resolves, or so that they stay values. */
 export type Placement = "text" | "secrets" | keyof typeof JOINERS;

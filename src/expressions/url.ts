@@ -6,6 +6,7 @@ export interface Piece {
   isValue: boolean;
 }
 
+const ANY_BASE = "http://base/";
 const IN_HOST = /^[^/?#]*:\/\/[^/?#]*$/;
 const DOT_SEGMENT = /\/(?:\.|%2e){1,2}(?=\/|$)/gi;
 const dotSegments = (url: string): number => url.split(/[?#]/, 1)[0]?.match(DOT_SEGMENT)?.length ?? 0;
@@ -25,6 +26,10 @@ export function joinUrl(pieces: Piece[]): string {
   }
   return url;
 }
+
+/** For a URL that is relative to a base. */
+export const joinPath = (pieces: Piece[]): string =>
+  joinUrl([{ text: ANY_BASE, isValue: false }, ...pieces]).slice(ANY_BASE.length);
 
 function encodeAfter(url: string, value: string): string {
   if (/[?#]/.test(url)) return encodeURIComponent(value);

@@ -130,7 +130,7 @@ export interface Route {
 }
 
 /** What the configuration allows, as far as it is known where the definition loads. */
-export type Limits = { fanOut?: number; streams?: string[]; email?: boolean };
+export type Limits = { fanOut?: number; streams?: string[]; email?: boolean; connectors?: string[] };
 
 /** How a step takes a call to its URL. None of it is rendered, since the call may come before the step begins. */
 export interface Callback {
@@ -165,6 +165,8 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   asks?: boolean;
   /** Its output wraps a value that may itself be at the limit for one. */
   gathers?: boolean;
+  /** A step that has this field is of that kind instead, under the same name. */
+  variant?: { field: string; kind: Kind };
   /** It takes `breaker` and `rate`. */
   remote?: boolean;
 

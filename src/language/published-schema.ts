@@ -51,7 +51,11 @@ function orPlaceholder(schema: Json, form: "template" | "config"): Json {
     : { anyOf: [widened, ref(form)] };
 }
 
-function describeKind(kind: Kind): JsonObject {
+function describeKind({ variant, ...kind }: Kind): JsonObject {
+  if (variant) {
+    const either = given({ required: [variant.field] }, describeKind(variant.kind));
+    return { description: kind.summary, ...either, else: describeKind(kind) };
+  }
   const rendered = renderedShapeOf(kind);
   const schema = toJsonSchema(z.strictObject({ ...literalShapeOf(kind), ...rendered }));
   const properties = mapValues(schema.properties as JsonObject, (field, key) =>

@@ -12,6 +12,7 @@ export interface Policy {
   streams?: string[];
   /** Whether there is a mail server. */
   email?: boolean;
+  connectors?: string[];
   /** `needsAuth`: they are received off loopback, and there is no default auth. */
   webhooks?: { besideApi: boolean; needsAuth: boolean };
   /** Set for a definition that came through the API, not from the configuration. */

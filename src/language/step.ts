@@ -83,6 +83,7 @@ function findKind(written: JsonObject, report: Report): Kind | undefined {
     return void report.error(["kind"], `"${name}" is a start and cannot have depends_on; ${advice}`);
   }
   const kind = kindsByName.get(name);
+  if (kind?.variant && kind.variant.field in written) return kind.variant.kind;
   if (kind) return kind.form ? findForm(written, report) : kind;
   const unbuilt = [...UNBUILT_STARTS, ...UNBUILT_STEPS];
   if (unbuilt.includes(name)) report.error(["kind"], `kind "${name}" is not supported by this version of Stepwell`);

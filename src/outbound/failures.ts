@@ -1,2 +1,11 @@
+import { messageOf } from "../values/text.ts";
+
 /** Another attempt cannot help. */
 export class FinalError extends Error {}
+
+/** This process's configuration lacks what the call names, so nothing was sent. Another replica's may have it. */
+export class UnconfiguredError extends Error {}
+
+/** A host with several addresses fails with one error for each, and no message of its own. */
+export const causeOf = (error: unknown): string =>
+  error instanceof AggregateError ? error.errors.map(messageOf).join("; ") : messageOf(error);

@@ -5,6 +5,7 @@ import { brotliDecompress, unzip } from "node:zlib";
 import { Agent, type Dispatcher } from "undici";
 import type { HttpCall, HttpReply } from "../protocol/calls.ts";
 import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
+import { isWithin } from "../values/within.ts";
 import { publicConnector } from "./addresses.ts";
 import { FinalError } from "./failures.ts";
 import type { Secrets } from "./secrets.ts";
@@ -85,7 +86,8 @@ async function textOf({ headers, body }: Dispatcher.ResponseData): Promise<strin
   return new TextDecoder().decode(await unpacked(Buffer.concat(chunks), String(headers["content-encoding"])));
 }
 
-export async function sendHttp(call: HttpCall, secrets: Secrets, signal: AbortSignal): Promise<HttpReply> {
+/** With a `base`, no redirect may lead out of it. */
+export async function sendHttp(call: HttpCall, secrets: Secrets, signal: AbortSignal, base?: URL): Promise<HttpReply> {
   let hop = firstHop(call, secrets);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const { url, method, body } = hop;
@@ -103,6 +105,7 @@ export async function sendHttp(call: HttpCall, secrets: Secrets, signal: AbortSi
     if (typeof location === "string" && REDIRECTS.includes(status)) {
       reply.body.on("error", () => {}).destroy();
       hop = nextHop(hop, status, Buffer.from(location, "latin1").toString());
+      if (base && !isWithin(hop.url, base)) throw new FinalError("it redirects to a URL outside the connector's");
       continue;
     }
     const headers = Object.entries(reply.headers).map(([name, value = ""]) => [name, [value].flat().join(", ")]);

@@ -2,8 +2,8 @@
 import type { Call, CallRequest, CallResult } from "../protocol/calls.ts";
 import { formatDuration } from "../values/duration.ts";
 import type { Json } from "../values/json.ts";
-import { messageOf } from "../values/text.ts";
-import { FinalError } from "./failures.ts";
+import { type Connector, findConnector, sendThrough } from "./connectors.ts";
+import { causeOf, FinalError, UnconfiguredError } from "./failures.ts";
 import { sendHttp } from "./http.ts";
 import { type MailServer, sendMail } from "./mail.ts";
 import { Secrets } from "./secrets.ts";
@@ -13,20 +13,18 @@ export interface OutboundSettings {
   /** Where a relative `secret-file` starts. */
   directory: string;
   email?: MailServer;
+  connectors?: Record<string, Connector>;
 }
 
 function dispatch(call: Call, settings: OutboundSettings, secrets: Secrets, signal: AbortSignal): Promise<Json> {
   switch (call.type) {
     case "http":
-      return sendHttp(call, secrets, signal);
+      if (call.connector === undefined) return sendHttp(call, secrets, signal);
+      return sendThrough(findConnector(settings.connectors ?? {}, call.connector), call, secrets, signal);
     case "mail":
       return sendMail(call, settings.email, secrets, signal);
   }
 }
-
-/** A host with several addresses fails with one error for each, and no message of its own. */
-const causeOf = (error: unknown): string =>
-  error instanceof AggregateError ? error.errors.map(messageOf).join("; ") : messageOf(error);
 
 export async function perform(
   request: Pick<CallRequest, "call" | "timeoutMs">,
@@ -46,6 +44,8 @@ export async function perform(
     if (attempt.signal.aborted) {
       return { type: "error", error: `timed out after ${formatDuration(request.timeoutMs)}`, timedOut: true };
     }
+    if (error instanceof UnconfiguredError)
+      return { type: "error", error: error.message, final: true, unsent: request.call };
     const final = error instanceof FinalError;
     return { type: "error", error: secrets.mask(`the call failed: ${causeOf(error)}`), final };
   } finally {

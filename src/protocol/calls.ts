@@ -7,6 +7,8 @@ export interface HttpCall {
   type: "http";
   method: string;
   url: string;
+  /** With one, `url` is relative to its base, and the connector says what `allowPrivate` would. */
+  connector?: string;
   headers: [name: string, value: SecretParts][];
   body?: string;
   sign?: { secret: SecretParts; header: string; prefix: string };

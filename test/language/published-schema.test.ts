@@ -20,6 +20,7 @@ test.each([
   "kind: human, question: q, schema: '{{ inputs.schema }}'",
   "kind: sleep, duration: {ms: '{{ inputs.n }}'}",
   "kind: end, when: true",
+  "kind: http, connector: crm, cache: {ttl: 1h}, rate: 1/s",
 ])("the schema and the loader both accept %s", (step) => {
   const document = around(`{${step}}`);
   expect([errorsOf(document), faultsOf(document)]).toEqual([[], []]);
@@ -29,6 +30,7 @@ test.each([
   ["kind: htp", ""],
   ["kind: http", ""],
   ["kind: assign", ""],
+  ["kind: http, connector: crm, allow_private: true", ""],
   ["kind: map, over: []", ""],
   ["kind: validate, value: 1", ""],
   ["kind: subgraph", ""],

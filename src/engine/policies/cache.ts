@@ -1,36 +1,34 @@
-import { type Action, fail, type Success } from "../../kinds/kind.ts";
+import type { Environment } from "../../expressions/expression.ts";
+import type { Action, StepContext, Success } from "../../kinds/kind.ts";
+import type { Step } from "../../language/definition.ts";
 import { type Letter, letter } from "../../protocol/letters.ts";
 import type { Json } from "../../values/json.ts";
 import { MIB } from "../../values/limits.ts";
 import { bounded } from "../../values/size.ts";
 import { messageOf, sha256 } from "../../values/text.ts";
-import { failAttempt, succeed } from "../conclusions.ts";
-import type { Machine } from "../machine.ts";
-import { compute } from "../names.ts";
+import { succeed } from "../conclusions.ts";
 import type { Place } from "../place.ts";
 import type { Check, Clearance } from "./clearance.ts";
 
 /** An entry is one message, and may hold its output twice. */
 const MAX_OUTPUT_BYTES = 8 * MIB;
 
-/** False if the key cannot be rendered, which fails the attempt. */
-export async function findCacheKey(
-  machine: Machine,
-  place: Place,
-  clearance: Clearance,
+/** In the rendering that gave the action, so that both have read the same memory. */
+export async function cacheKeyOf(
+  { policies, fields, site }: Step,
   action: Action,
-): Promise<boolean> {
-  const { policies, fields, site } = place.step;
+  { evaluate, run }: StepContext,
+  environment: Environment,
+): Promise<string> {
   const { key, version } = policies?.cache ?? {};
-  const found = await compute(machine, place, async (context, environment) => {
-    // The expressions of a step that only computes can read what none of its fields holds.
-    const computed = action.type === "done" ? action : null;
-    const subject = key ? await context.evaluate(key) : [await fields.fill(environment), computed];
-    return sha256(JSON.stringify([version, bounded(subject as Json)]));
-  });
-  if ("error" in found) await failAttempt(machine, place, fail(`cache.key: ${messageOf(found.error)}`));
-  else clearance.cacheKey = `${machine.state.workflow}/${site}/${found.value}`;
-  return "value" in found;
+  // The expressions of a step that only computes can read what none of its fields holds.
+  const computed = action.type === "done" ? action : null;
+  try {
+    const subject = key ? await evaluate(key) : [await fields.fill(environment), computed];
+    return `${run.workflow}/${site}/${sha256(JSON.stringify([version, bounded(subject as Json)]))}`;
+  } catch (error) {
+    throw new Error(`cache.key: ${messageOf(error)}`);
+  }
 }
 
 export const cacheCheck: Check = {

@@ -12,7 +12,7 @@ import type { Machine } from "../machine.ts";
 import type { Place } from "../place.ts";
 import type { Flight } from "../state.ts";
 import { breakerCheck, breakerReport } from "./breaker.ts";
-import { cacheCheck, cacheEntry, findCacheKey } from "./cache.ts";
+import { cacheCheck, cacheEntry } from "./cache.ts";
 import { isTokenStale, rateCheck } from "./rate.ts";
 
 export interface Check {
@@ -21,8 +21,10 @@ export interface Check {
   hear(machine: Machine, place: Place, clearance: Clearance, reply: Json): boolean | Promise<boolean>;
 }
 
-const CHECKS = { cache: cacheCheck, breaker: breakerCheck, rate: rateCheck };
-type CheckName = keyof typeof CHECKS;
+const ORDER = ["cache", "breaker", "rate"] as const;
+type CheckName = (typeof ORDER)[number];
+
+const checkNamed = (name: CheckName): Check => ({ cache: cacheCheck, breaker: breakerCheck, rate: rateCheck })[name];
 
 export interface Clearance {
   /** Those still to pass, in order. */
@@ -51,19 +53,19 @@ function askNext(machine: Machine, place: Place): void {
   machine.commands.push({
     type: "ask",
     ticket: place.ticket,
-    letter: CHECKS[name].question(machine, place, clearance),
+    letter: checkNamed(name).question(machine, place, clearance),
   });
 }
 
 /** False if the action is to be carried out now. */
-export async function holdsBack(machine: Machine, place: Place, action: Action): Promise<boolean> {
+export function holdsBack(machine: Machine, place: Place, action: Action, cacheKey?: string): boolean {
   const { policies = {} } = place.step;
   if (action.type === "fail") return false;
   const flight = place.state.flight as Flight;
-  flight.clearance ??= { checks: (["cache", "breaker", "rate"] as const).filter((name) => policies[name]), undo: {} };
+  flight.clearance ??= { checks: ORDER.filter((name) => policies[name]), undo: {} };
   const { clearance } = flight;
   // Each time, since what the step renders may have changed while it waited.
-  if (policies.cache && !(await findCacheKey(machine, place, clearance, action))) return true;
+  clearance.cacheKey = cacheKey;
   if (isTokenStale(machine, clearance)) clearance.checks.push("rate");
   if (!clearance.checks.length) {
     clearance.granted = true;
@@ -84,7 +86,7 @@ export function countCheckedTime({ now }: Machine, place: Place): void {
 export async function hearCheck(machine: Machine, place: Place, reply: Json): Promise<void> {
   const clearance = clearanceOf(place);
   const name = clearance.checks.shift();
-  if (name && (await CHECKS[name].hear(machine, place, clearance, reply))) askNext(machine, place);
+  if (name && (await checkNamed(name).hear(machine, place, clearance, reply))) askNext(machine, place);
 }
 
 /** Tells the keepers how the attempt has ended. Without a `success`, it has failed. */

@@ -1,12 +1,14 @@
 import { z } from "zod";
+import type { Placement } from "../../expressions/template.ts";
 import type { HttpCall, HttpReply } from "../../protocol/calls.ts";
-import { asText, type Json, type JsonObject, tryParseJson } from "../../values/json.ts";
+import { asText, type Json, type JsonObject, type Path, tryParseJson } from "../../values/json.ts";
 import { inMib, MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { type SecretParts, SecretText } from "../../values/secret-text.ts";
-import { json, notBuilt, oneOrMany, text } from "../../values/shapes.ts";
-import { shorten, withoutBom } from "../../values/text.ts";
+import { type Finding, json, name, oneOrMany, refused, text } from "../../values/shapes.ts";
+import { didYouMean, shorten, withoutBom } from "../../values/text.ts";
+import { climbs, isAbsolute } from "../../values/within.ts";
 import { atMostOneOf } from "../fields.ts";
-import { type Action, defineKind, done, fail } from "../kind.ts";
+import { type Action, defineKind, done, fail, type Limits, type StepContext } from "../kind.ts";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const;
 
@@ -60,7 +62,35 @@ const fields = {
     ])
     .optional(),
 };
-type Fields = z.output<z.ZodObject<typeof fields>>;
+type Fields = Omit<z.output<z.ZodObject<typeof fields>>, "allow_private"> & {
+  allow_private?: boolean;
+  connector?: string;
+};
+
+const connectorFields = {
+  ...fields,
+  url: text
+    .refine((written) => !climbs(written.split(/[?#]/, 1)[0] ?? ""), {
+      error: "it cannot leave the connector's base_url",
+    })
+    .default(""),
+  // It would take the connector's credentials to another site on the same server.
+  headers: fields.headers.refine((headers) => !Object.keys(headers).some((name) => /^host$/i.test(name)), {
+    error: "a step with a connector cannot set Host",
+  }),
+  allow_private: refused("belongs to the connector, in the configuration"),
+};
+
+function checkConnector({ connector, url }: JsonObject, { connectors }: Limits): Finding[] {
+  const findings: Finding[] = [];
+  if (typeof connector === "string" && connectors && !connectors.includes(connector)) {
+    const message = `the configuration has no connector "${connector}"${didYouMean(connector, connectors)}`;
+    findings.push({ path: ["connector"], message });
+  }
+  if (typeof url === "string" && isAbsolute(url))
+    findings.push({ path: ["url"], message: "with a connector, url is relative to its base_url" });
+  return findings;
+}
 
 /** A list repeats its name, and null leaves it out. */
 function encode(values: JsonObject): string {
@@ -78,8 +108,21 @@ function contentOf({ json, form, body }: Fields): { body?: string; type?: string
   return { body };
 }
 
+function withQuery(url: string, added: string): string {
+  if (!added) return url;
+  return url
+    .trim()
+    .replace(/^[^#]*/, (head) => `${head}${/\?./.test(head) ? "&" : head.endsWith("?") ? "" : "?"}${added}`);
+}
+
 function requestOf(fields: Fields, idempotencyKey: string): HttpCall {
-  const { method, sign, allow_private: allowPrivate, idempotency = method !== "GET" && method !== "HEAD" } = fields;
+  const { connector } = fields;
+  const {
+    method,
+    sign,
+    allow_private: allowPrivate = false,
+    idempotency = method !== "GET" && method !== "HEAD",
+  } = fields;
   const headers = Object.entries(fields.headers);
   const addHeader = (name: string, value: string): void => {
     if (!headers.some(([given]) => given.toLowerCase() === name.toLowerCase())) headers.push([name, [value]]);
@@ -92,10 +135,9 @@ function requestOf(fields: Fields, idempotencyKey: string): HttpCall {
   }
   const { body, type } = contentOf(fields);
   if (type) addHeader("Content-Type", type);
-  const target = new URL(fields.url);
-  const added = encode(query);
-  if (added) target.search += (target.search ? "&" : "") + added;
-  return { type: "http", method, url: target.href, headers, body, sign, allowPrivate };
+  const url = withQuery(fields.url, encode(query));
+  const target = connector === undefined ? { url: new URL(url).href } : { url, connector };
+  return { type: "http", method, ...target, headers, body, sign, allowPrivate };
 }
 
 function retryAfterMs({ "retry-after": after, date }: HttpReply["headers"], sentAt: number): number | undefined {
@@ -106,27 +148,20 @@ function retryAfterMs({ "retry-after": after, date }: HttpReply["headers"], sent
 
 type Memo = { expect?: number[]; sentAt: number };
 
-export const http = defineKind({
+const request = {
   name: "http",
   group: "call",
   summary: "Makes an HTTP request",
   defaultTimeoutMs: 30_000,
   remote: true,
-  fields,
-  literals: notBuilt("connector"),
-  placementAt([field, inner]) {
-    if (field === "url") return "url";
-    return field === "headers" || (field === "sign" && inner === "secret") ? "secrets" : "text";
-  },
-  check: (written) => atMostOneOf(written, "json", "form", "body"),
-  begin(fields, { idempotencyKey, now }): Action<Memo> {
+  begin(fields: Fields, { idempotencyKey, now }: StepContext): Action<Memo> {
     const call = requestOf(fields, idempotencyKey);
     if (Buffer.byteLength(call.body ?? "") > MAX_VALUE_BYTES) {
       return fail(`the request's body is over the limit of ${inMib(MAX_VALUE_BYTES)}`);
     }
     return { type: "call", call, memo: { expect: fields.expect, sentAt: now } };
   },
-  onReply(reply: Json, { expect, sentAt }: Memo) {
+  onReply(reply: Json, { expect, sentAt }: Memo): Action<Memo> {
     const { status, headers, body } = reply as HttpReply;
     const ok = expect ? expect.includes(status) : status >= 200 && status < 400;
     const output = { status, ok, headers, body, json: tryParseJson(withoutBom(body)) ?? null };
@@ -139,4 +174,30 @@ export const http = defineKind({
       retryAfterMs: retryAfterMs(headers, sentAt),
     };
   },
+} as const;
+
+const placing =
+  (url: Placement) =>
+  ([field, inner]: Path): Placement => {
+    if (field === "url") return url;
+    return field === "headers" || (field === "sign" && inner === "secret") ? "secrets" : "text";
+  };
+
+const checkContent = (written: JsonObject): Finding[] => atMostOneOf(written, "json", "form", "body");
+
+const throughConnector = defineKind({
+  ...request,
+  fields: connectorFields,
+  literals: { connector: name },
+  placementAt: placing("path"),
+  check: (written, limits) => [...checkContent(written), ...checkConnector(written, limits)],
+});
+
+export const http = defineKind({
+  ...request,
+  fields,
+  literals: { connector: name.optional() },
+  variant: { field: "connector", kind: throughConnector },
+  placementAt: placing("url"),
+  check: checkContent,
 });
