@@ -1,8 +1,10 @@
 /** The examples, as `npm start` serves them, through the very commands that it prints. */
 import { readdirSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { expect, test } from "vitest";
-import { folderWith, launch, paste, stepwell } from "./support/command.ts";
+import { afterAll, expect, test } from "vitest";
+import { cleanUp, folderWith, launch, paste, stepwell } from "./support/command.ts";
+
+afterAll(cleanUp);
 
 const cwd = folderWith();
 const [, , ...words] = JSON.parse(readFileSync("package.json", "utf8")).scripts.start.split(" ");

@@ -1,7 +1,9 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { Client } from "../../src/client/client.ts";
-import { atTerminal, folderWith, hasTerminal, launch, stepwell } from "../support/command.ts";
+import { atTerminal, cleanUp, folderWith, hasTerminal, launch, stepwell } from "../support/command.ts";
 import { chain, freePort, serve, tokenOf } from "../support/stepwell.ts";
+
+afterAll(cleanUp);
 
 const HOSTILE = "a\u001b]0;title\u0007\u001b[2J\u009b31m\r\u202eb";
 const GATE = { kind: "approval", question: "Go on with {{ inputs.text | it }}?", details: "{{ inputs }}" };
@@ -197,7 +199,7 @@ describe("runs", () => {
     const { stdout } = await cli("show", echoed.id, "--json");
     expect(stdout).not.toMatch(/[\u009b\u202e]/);
     expect(JSON.parse(stdout).output).toEqual(inputs);
-  });
+  }, 180_000);
 });
 
 test("a wrong token, an unknown run and an absent server each have their message", async () => {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import {
   atTerminal,
+  cleanUp,
   folderWith,
   hasTerminal,
   launch,
@@ -13,6 +14,8 @@ import {
 } from "../support/command.ts";
 import { Remote } from "../support/remote.ts";
 import { chain, until } from "../support/stepwell.ts";
+
+afterAll(cleanUp);
 
 const remote = await Remote.start();
 afterAll(() => remote.close());

@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
-import { folderWith, paste, stepwell } from "../support/command.ts";
+import { cleanUp, folderWith, paste, stepwell } from "../support/command.ts";
 import { BIN, chain } from "../support/stepwell.ts";
+
+afterAll(cleanUp);
 
 const cwd = folderWith();
 

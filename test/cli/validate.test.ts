@@ -1,6 +1,8 @@
-import { expect, test } from "vitest";
-import { folderWith, stepwell } from "../support/command.ts";
+import { afterAll, expect, test } from "vitest";
+import { cleanUp, folderWith, stepwell } from "../support/command.ts";
 import { chain } from "../support/stepwell.ts";
+
+afterAll(cleanUp);
 
 const WRONG = `name: wrong
 steps:

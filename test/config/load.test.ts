@@ -1,10 +1,12 @@
 import { utimesSync } from "node:fs";
 import { join, relative } from "node:path";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { readSource } from "../../src/config/files.ts";
 import { loadConfiguration } from "../../src/config/load.ts";
-import { folderWith } from "../support/command.ts";
+import { cleanUp, folderWith } from "../support/command.ts";
 import { chain } from "../support/stepwell.ts";
+
+afterAll(cleanUp);
 
 const flow = (name, output = null) => ({ name, ...chain({}, output) });
 const YAML_FLOW =

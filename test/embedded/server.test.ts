@@ -1,9 +1,11 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { folderWith, launch, processesNaming, restateOf, stepwell } from "../support/command.ts";
+import { cleanUp, folderWith, launch, processesNaming, restateOf, stepwell } from "../support/command.ts";
 import { Remote } from "../support/remote.ts";
 import { chain, until } from "../support/stepwell.ts";
+
+afterAll(cleanUp);
 
 const cwd = folderWith({
   "stepwell.json": { workflows: [{ name: "gated", ...chain({ gate: { kind: "approval", question: "?" } }) }] },

@@ -4,14 +4,14 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { afterAll } from "vitest";
 import { BIN, ENV, until } from "./stepwell.ts";
 
 const cleanups = [];
 
-afterAll(async () => {
+/** Each test file hands this to `afterAll`: a hook here would hold only for the first file that loads this module. */
+export async function cleanUp() {
   for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
-});
+}
 
 /** A new folder with these files. What is not text or bytes is written as JSON. */
 export function folderWith(files = {}) {

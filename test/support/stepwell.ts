@@ -175,6 +175,9 @@ export class Served extends Api {
 export async function serve(config = {}, options = {}) {
   const served = new Served(await freePort(), options);
   served.configure(config);
-  await served.start();
+  await served.start().catch(async (error) => {
+    await served.dispose();
+    throw error;
+  });
   return served;
 }
