@@ -60,12 +60,6 @@ export const formula = json.transform(
   ),
 );
 
-/** Text with placeholders. */
-export const template = z
-  .string()
-  .min(1)
-  .transform(compiledBy((text) => new TemplateExpression(text)));
-
 /** Text that may name secrets, and nothing else that a template may. */
 export const secretText = z
   .string()
@@ -80,9 +74,15 @@ export const secretText = z
     }
     return z.NEVER;
   });
+
 /** A template that is rendered apart from its step's fields. */
 export const templated = (placement?: Placement) =>
   json.transform(compiledBy((value) => new TemplateExpression(value, placement)));
+
+export const template = z
+  .string()
+  .min(1)
+  .pipe(templated() as z.ZodType<Expression, string>);
 
 export async function holds(expression: Expression, environment: Environment): Promise<boolean> {
   const value = await expression.evaluate(environment);

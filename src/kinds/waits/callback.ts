@@ -4,11 +4,11 @@ import { isObject } from "../../values/json.ts";
 import { jsonSchema } from "../../values/json-schema.ts";
 import { defineKind, done } from "../kind.ts";
 
-const UNIT_MS = { minutes: 60_000, hours: 3_600_000, days: 86_400_000 };
+const UNIT_SECONDS = { minutes: 60, hours: 3600, days: 86_400 };
 
 const counted = z
   .strictObject({ value: z.number().positive(), unit: z.enum(["minutes", "hours", "days"]) })
-  .transform(({ value, unit }): z.input<typeof positiveDuration> => ({ ms: Math.ceil(value * UNIT_MS[unit]) }))
+  .transform(({ value, unit }): z.input<typeof positiveDuration> => value * UNIT_SECONDS[unit])
   .pipe(positiveDuration);
 
 /** Not a union: a map could be of either form, and then neither would explain its fault. */
