@@ -4,7 +4,6 @@ import type { FSWatcher } from "chokidar";
 import type { Logger } from "pino";
 import { loadWithDownloads } from "../config/downloads.ts";
 import { Reader } from "../config/reader.ts";
-import { keepingStartupKeys } from "../config/startup-keys.ts";
 import { formatDiagnostic } from "../language/source.ts";
 import { messageOf } from "../values/text.ts";
 import type { Stack } from "./stack.ts";
@@ -81,18 +80,17 @@ export class Reloader {
     if (this.#stopping.signal.aborted) return;
     if (file === undefined) return log.warn("there is nothing to reload: serve was started with no configuration file");
     this.#mustLook = this.#mustWatch = true;
-    this.reader = new Reader(this.reader.host);
+    this.reader = new Reader(this.reader.host, stack.configuration.config);
     try {
       const source = this.reader.source(file);
       // A program that writes the file empties it first, and an empty configuration would unload every workflow.
       if (source.value === null && !wasAsked) throw new Error(`${file} is empty; send SIGHUP if that is meant`);
-      const { configuration, diagnostics } = await loadWithDownloads(source, this.reader);
+      const { configuration, diagnostics, postponed } = await loadWithDownloads(source, this.reader);
       const errors = diagnostics.filter(({ severity }) => severity === "error");
       for (const one of diagnostics) log[one.severity === "error" ? "error" : "warn"](formatDiagnostic(one));
       if (!configuration) throw new Error(`found ${counted(errors.length, "error")}`);
-      const { config, changed } = keepingStartupKeys(stack.configuration.config, configuration.config);
-      const isActive = await stack.reload({ ...configuration, config });
-      if (changed.length) log.warn(`a restart is needed to change ${changed.join(", ")}`);
+      const isActive = await stack.reload(configuration);
+      if (postponed?.length) log.warn(`a restart is needed to change ${postponed.join(", ")}`);
       if (isActive) log.info(`reloaded ${file}: ${counted(configuration.workflows.length, "workflow")}`);
     } catch (error) {
       if (!this.#stopping.signal.aborted)

@@ -8,6 +8,7 @@ import { isObject, type JsonObject, valueAt } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
 import type { Reader } from "./reader.ts";
 import { type Config, configSchema } from "./schema.ts";
+import { keepStartupKeys } from "./startup-keys.ts";
 import { webhookPolicyOf } from "./webhooks.ts";
 import { type ConfiguredWorkflow, WorkflowLoader } from "./workflows.ts";
 
@@ -24,6 +25,8 @@ export interface Loaded {
   diagnostics: Diagnostic[];
   /** All that were read. */
   files: string[];
+  /** At a reload: the keys whose new values need a restart. */
+  postponed?: string[];
 }
 
 export const emptyConfiguration = (): Configuration => ({
@@ -103,6 +106,9 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
     severity: "error" as const,
   }));
 
+  // The workflows are held to where the process listens, not to where it would after a restart.
+  const postponed = reader?.running && keepStartupKeys(reader.running, config);
+
   // Under a key that is wrong, the workflows are not held to that key's default.
   const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
   const { webhooks, vars, fanOut, streams, email, connectors } = policyOf(config);
@@ -119,7 +125,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
   for (const [index, entry] of [given.workflows].flat().entries())
     if (isObject(entry)) loader.addEntry(source, entry, isList ? ["workflows", index] : ["workflows"]);
 
-  return conclude(source, config, loader, [...source.faults, ...source.diagnose(faults)]);
+  return { ...conclude(source, config, loader, [...source.faults, ...source.diagnose(faults)]), postponed };
 }
 
 /** A workflow file by itself, under `policy`, as a configuration with nothing else. */

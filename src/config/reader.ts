@@ -4,6 +4,7 @@ import { Source } from "../language/source.ts";
 import { messageOf, sha256 } from "../values/text.ts";
 import { documentsIn } from "./files.ts";
 import { readText } from "./reading.ts";
+import type { Config } from "./schema.ts";
 
 /** The text behind a `url` entry, or why there is none. */
 export type Download = { text: string } | { error: string };
@@ -18,8 +19,12 @@ export class Reader {
   readonly downloads = new Map<string, Download>();
   readonly #readings: { digest: string; read(): unknown }[] = [];
 
-  /** `host` is the one on the command line, which goes over `gateway.host`. */
-  constructor(readonly host?: string) {}
+  constructor(
+    /** The one on the command line, which goes over `gateway.host`. */
+    readonly host?: string,
+    /** At a reload: what the process runs with. */
+    readonly running?: Config,
+  ) {}
 
   source(file: string): Source {
     this.files.add(resolve(file));

@@ -8,14 +8,12 @@ const STARTUP_KEYS = {
   restate: Object.keys(configSchema.shape.restate.unwrap().shape),
 } satisfies Partial<Record<keyof Config, string[]>>;
 
-/** `next` with these keys as they are `running`, and the names of those that it would have changed. */
-export function keepingStartupKeys(running: Config, next: Config): { config: Config; changed: string[] } {
-  const config = { ...next };
-  const changed: string[] = [];
-  for (const [section, keys] of Object.entries(STARTUP_KEYS)) {
-    const [was, is] = [running, next].map((one) => one[section as keyof Config] as Record<string, unknown>);
-    changed.push(...keys.filter((key) => !isDeepStrictEqual(was?.[key], is?.[key])).map((key) => `${section}.${key}`));
-    Object.assign(config, { [section]: { ...is, ...Object.fromEntries(keys.map((key) => [key, was?.[key]])) } });
-  }
-  return { config, changed };
+/** Sets these keys of `next` to what is `running`, and names those that differed. */
+export function keepStartupKeys(running: Config, next: Config): string[] {
+  return Object.entries(STARTUP_KEYS).flatMap(([section, keys]) => {
+    const sectionOf = (config: Config) => config[section as keyof Config] as Record<string, unknown>;
+    const changed = keys.filter((key) => !isDeepStrictEqual(sectionOf(running)[key], sectionOf(next)[key]));
+    for (const key of changed) sectionOf(next)[key] = sectionOf(running)[key];
+    return changed.map((key) => `${section}.${key}`);
+  });
 }

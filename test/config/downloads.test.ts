@@ -4,13 +4,14 @@ import { loadWithDownloads } from "../../src/config/downloads.ts";
 import { readSource } from "../../src/config/files.ts";
 import { loadConfiguration } from "../../src/config/load.ts";
 import { formatDiagnostic } from "../../src/language/source.ts";
-import { folderWith } from "../support/command.ts";
+import { cleanUp, folderWith } from "../support/command.ts";
 import { Remote } from "../support/remote.ts";
 
 const FLOW = "name: theirs\nsteps:\n  start: {kind: manual}\n  done: {kind: finish, depends_on: start}\n";
 const TOKEN = "registry-token-1234";
 
 const remote = await Remote.start();
+afterAll(cleanUp);
 afterAll(() => remote.close());
 
 const serving = (path, text, status = 200) => remote.on(path, (response) => response.writeHead(status).end(text));

@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { readSource } from "../../src/config/files.ts";
 import { loadConfiguration } from "../../src/config/load.ts";
+import { Reader } from "../../src/config/reader.ts";
 import { cleanUp, folderWith } from "../support/command.ts";
 import { chain } from "../support/stepwell.ts";
 
@@ -128,4 +129,15 @@ test.each([
 ])("%j is refused: %s", (config, cause) => {
   const files = { "big.yaml": "#".repeat(2 ** 21 + 1), "wide.yaml": Buffer.from(`\uFEFF${YAML_FLOW}`, "utf16le") };
   expect(load(config, files).faults).toEqual([expect.stringContaining(cause)]);
+});
+
+test("a reload holds webhooks to the address that is listening, whatever the file now says", () => {
+  const steps = { hook: { kind: "webhook", path: "/hooks/open" }, done: { kind: "finish", depends_on: "hook" } };
+  const file = join(folderWith({ "stepwell.yaml": { workflows: [{ name: "open", steps }] } }), "stepwell.yaml");
+  expect(loadConfiguration(readSource(file)).diagnostics).toEqual([]);
+  const running = load({ gateway: { host: "0.0.0.0" } }).config;
+  expect(loadConfiguration(readSource(file), new Reader(undefined, running))).toMatchObject({
+    diagnostics: [{ message: expect.stringContaining("auth") }],
+    postponed: ["gateway.host"],
+  });
 });

@@ -108,6 +108,16 @@ test.each([2, 8])("%i watchers of every run hear each other once, and then rest"
   }
 });
 
+test("the child of a watcher's run does not fire that watcher again", async () => {
+  const child = manual({ name: "child" });
+  const parent = watcher("workflow.finished", { steps: { call: "kind: workflow, name: child" } });
+  const { runsOf } = await afterRunOf(manual(), [parent, child]);
+  expect([...runsOf("watcher"), ...runsOf("child")].map(({ state }) => state.status)).toEqual([
+    "completed",
+    "completed",
+  ]);
+});
+
 test("a pipeline of events runs to its end, and a watcher of all hears each stage", async () => {
   const stages = ["job", ..."abcdefghij"];
   const pipeline = stages

@@ -2,7 +2,7 @@
 import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { folderWith, stepwell } from "../support/command.ts";
+import { cleanUp, folderWith, stepwell } from "../support/command.ts";
 import { Remote } from "../support/remote.ts";
 import { sql } from "../support/restate.ts";
 import { BASE_CONFIG, serve, tokenOf, until } from "../support/stepwell.ts";
@@ -35,6 +35,7 @@ const workflows = [
   }),
 ];
 const api = await serve({ workflows });
+afterAll(cleanUp);
 afterAll(() => Promise.all([api.dispose(), remote.close()]));
 
 const workflow = (name) => api.ok("GET", `/v1/workflows/${name}`);

@@ -70,7 +70,7 @@ export const workflowRoutes: Routes = async (app) => {
     {
       schema: {
         tags,
-        summary: "Delete a workflow; its runs go on",
+        summary: "Delete a workflow; its runs go on, unless its unload cancels them",
         params: withName,
         response: { 200: z.object({ ok: z.boolean() }), ...failures },
       },
