@@ -74,6 +74,11 @@ test.each([SMTP_PASSWORD, "25/x", "25#x", "25?x"])(
   },
 );
 
+test("with requireTLS, nothing goes to a server that offers no TLS", async () => {
+  const { error } = await send("plain@x.io", { url: `${smtp.url}?requireTLS=true` });
+  expect([error, smtp.mailsTo("plain@x.io")]).toEqual([expect.stringContaining("STARTTLS"), []]);
+});
+
 test("a server that does not answer runs into the timeout", async () => {
   const release = smtp.hold("slow@x.io");
   expect(await send("slow@x.io", { timeoutMs: 300 })).toMatchObject({ timedOut: true });
