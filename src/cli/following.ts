@@ -1,4 +1,5 @@
 /** Stays with a run until it ends: shows its progress, and asks its gates or says how to answer them. */
+import { setMaxListeners } from "node:events";
 import type { RunEventRecord } from "../client/events.ts";
 import type { Answer } from "../operations/gates.ts";
 import type { AnswerRecord, GateRecord, RunRecord } from "../operations/records.ts";
@@ -12,9 +13,14 @@ import type { Progress } from "./terminal/progress.ts";
 import { describeGate, howToAnswer } from "./terminal/records.ts";
 import { asJson, printable } from "./terminal/text.ts";
 
+/** A fan-out can have 100,000 children, and each one that is followed holds a request. */
+const MAX_CHILDREN_FOLLOWED = 32;
+
 /** A run in this process, or on a server. */
 export interface Followed {
   events: AsyncIterable<RunEventRecord>;
+  /** Of a run below it, whose gates may be all that it waits for. */
+  eventsOf(child: string, signal: AbortSignal): AsyncIterable<RunEventRecord>;
   /** Undefined once it has closed. */
   openGate(id: string): Promise<GateRecord | undefined>;
   answer(id: string, answer: Answer): Promise<AnswerRecord>;
@@ -52,27 +58,60 @@ async function attend(
 }
 
 export async function follow(run: Followed, progress: Progress, { asks }: { asks: boolean }): Promise<void> {
-  /** By step. Each aborts when its gate closes, whoever closed it. */
-  const gates = new Map<string, AbortController>();
+  const ended = new AbortController();
+  setMaxListeners(0, ended.signal);
   // One gate at a time, while the events go on.
   let attending = Promise.resolve();
-  try {
-    for await (const event of run.events) {
-      progress.take(event);
-      if (event.type === "step" && (isSettled(event.status) || event.error !== null)) {
-        gates.get(event.step)?.abort();
-        gates.delete(event.step);
-      } else if (event.type === "gate.opened") {
-        const closing = new AbortController();
-        gates.get(event.step)?.abort();
-        gates.set(event.step, closing);
-        attending = attending
-          .then(() => attend(run, event.gate, progress, asks, closing.signal))
-          .catch((error) => progress.say(printable(`cannot show the gate ${event.gate}: ${messageOf(error)}`)));
-      }
+  const children = new Set<string>();
+  const unfollowed = children.values();
+  let taken = 0;
+  let following = 0;
+
+  function followChildren(): void {
+    for (; following < MAX_CHILDREN_FOLLOWED && taken < children.size && !ended.signal.aborted; taken++, following++) {
+      const child = unfollowed.next().value as string;
+      watch(run.eventsOf(child, ended.signal))
+        .catch(
+          (error) => ended.signal.aborted || progress.say(printable(`cannot follow ${child}: ${messageOf(error)}`)),
+        )
+        .finally(() => {
+          following--;
+          followChildren();
+        });
     }
+  }
+
+  async function watch(events: AsyncIterable<RunEventRecord>, shown?: Progress): Promise<void> {
+    /** By step. Each aborts when its gate closes, whoever closed it. */
+    const gates = new Map<string, AbortController>();
+    try {
+      for await (const event of events) {
+        shown?.take(event);
+        if (event.type === "step" && event.child) {
+          children.add(event.child);
+          followChildren();
+        }
+        if (event.type === "step" && (isSettled(event.status) || event.error !== null)) {
+          gates.get(event.step)?.abort();
+          gates.delete(event.step);
+        } else if (event.type === "gate.opened") {
+          const closing = new AbortController();
+          gates.get(event.step)?.abort();
+          gates.set(event.step, closing);
+          attending = attending
+            .then(() => attend(run, event.gate, progress, asks, closing.signal))
+            .catch((error) => progress.say(printable(`cannot show the gate ${event.gate}: ${messageOf(error)}`)));
+        }
+      }
+    } finally {
+      for (const closing of gates.values()) closing.abort();
+    }
+  }
+
+  try {
+    await watch(run.events, progress);
   } finally {
-    for (const closing of gates.values()) closing.abort();
+    ended.abort();
     await attending;
     progress.close();
   }

@@ -65,7 +65,10 @@ class RunHere {
     if (steps.some(({ callback, kind }) => callback || kind.onVotes)) await this.#openGateway();
     await this.stack.start();
     const { id } = await this.#begin();
-    await follow(this.#followed(id), this.#progress, { asks: canAsk() });
+    const followed = this.#followed(id);
+    if (steps.some(({ kind }) => kind.form === "signal"))
+      this.#progress.say(`To send it a signal: ${(await followed.reach())("signal", "NAME", "--run", id)}`);
+    await follow(followed, this.#progress, { asks: canAsk() });
     const run = await this.#persist(() => getRun(deployment, OPERATOR, id));
     this.#leaving.signal.throwIfAborted();
     const artifact = artifactOf(run);
@@ -132,7 +135,8 @@ class RunHere {
   #followed(id: string): Followed {
     const { deployment } = this.stack;
     return {
-      events: this.#events(id),
+      events: this.#events(id, this.#leaving.signal),
+      eventsOf: (child, signal) => this.#events(child, signal),
       openGate: (gate) => this.#persist(() => getGate(deployment, OPERATOR, gate)).catch(unlessConflict),
       answer: (gate, answer) => answerGate(deployment, OPERATOR, gate, answer),
       reach: async () => {
@@ -142,8 +146,7 @@ class RunHere {
     };
   }
 
-  async *#events(id: string): AsyncGenerator<RunEventRecord> {
-    const { signal } = this.#leaving;
+  async *#events(id: string, signal: AbortSignal): AsyncGenerator<RunEventRecord> {
     for (let after = 0; ; await sleep(RETRY_MS, undefined, { signal })) {
       try {
         for await (const event of (await watchRun(this.stack.deployment, OPERATOR, id, { after, signal })) ?? []) {

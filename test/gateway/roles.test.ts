@@ -54,6 +54,7 @@ test.each([
   ["POST /v1/streams/orders/events", [OK, 403, 403, 403, OK], { subject: "a" }],
   ["POST /v1/runs/{own waiting}/cancel", [OK, OK, OK, 403, OK]],
   ["POST /v1/runs/{alice's waiting}/cancel", [OK, OK, 404, 404, 404]],
+  ["POST /v1/signals", [OK, 403, 403, 403, OK], { name: "go" }],
   ["GET /v1/approvals/{own gate}", [OK, OK, OK, OK, OK]],
   ["GET /v1/approvals/{alice's gate}", [OK, OK, 404, 404, 404]],
   ["POST /v1/approvals/{own gate}", [OK, OK, OK, 403, 403], APPROVE],

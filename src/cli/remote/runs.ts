@@ -30,6 +30,7 @@ async function stayWith(remote: Remote, id: string, { asks }: { asks: boolean })
   const onOutage = (error: Error): void => progress.say(`${printable(error.message)}; waiting for the server`);
   const followed: Followed = {
     events: client.events(id, { signal: leaving.signal, onOutage }),
+    eventsOf: (child, signal) => client.events(child, { signal }),
     openGate: (gate) =>
       client.approval(gate).catch((error) => (hasStatus(error, 409) ? undefined : Promise.reject(error))),
     answer: (gate, answer) => client.answer(gate, answer),
@@ -115,6 +116,9 @@ function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, g
   return [
     table(head.toSpliced(2, 0, [style("dim", "Status"), statusIn(style, run.status)])),
     table([["STEP", "KIND", "STATUS", "ATTEMPTS", "TIME", "ERROR"], ...Object.entries(run.steps).map(rowOf)]),
+    ...(Object.values(run.steps).some(({ child }) => child)
+      ? [`Its children: ${suggest("runs", "--parent", run.id)}`]
+      : []),
     ...gates.map((gate) => `${describeGate(gate, style)}\n${howToAnswer(gate, suggest)}`),
     ...(output === null ? [] : [`${style("dim", "Output")}\n${asJson(output)}`]),
   ].join("\n\n");

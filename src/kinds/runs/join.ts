@@ -12,7 +12,7 @@ type Memo = { min: number; partials: boolean };
 
 export const join = defineKind({
   name: "join",
-  group: "control",
+  group: "wait",
   summary: "Waits for several runs to end",
   fields: { handles: oneOrMany(runId), min: z.int().min(1).optional(), partials: z.boolean().default(false) },
   begin({ handles: given, min: least, partials }, { run, self: waiter, attemptId: id }): Action<Memo> {

@@ -45,7 +45,7 @@ function concluding(ending: Ending): Action<Memo> {
 
 export const workflow = defineKind({
   name: "workflow",
-  group: "control",
+  group: "wait",
   summary: "Starts another workflow as a child run",
   fields: {
     name,
