@@ -18,6 +18,7 @@ export interface Policies {
 
 const cache = z.strictObject({ key: templated().optional(), ttl: positiveDuration.prefault("30d") });
 const noCache = refused("is not for a wait, a finish or a step with a body");
+const noSharing = refused("would hand one principal's artifact to the runs of another");
 const breaker = z
   .strictObject({ failures: z.int().min(1), cooldown: positiveDuration })
   .transform(({ failures, cooldown }): BreakerTerms => ({ failures, cooldownMs: cooldown }));
@@ -28,6 +29,7 @@ const onRemote = { breaker: breaker.optional(), rate: rate.optional() };
 export function policyShapeOf({ name, group, contains, remote }: Kind): Record<string, z.ZodType> {
   if (group === "start") return {};
   if (group === "wait" || contains || name === "finish") return { cache: noCache };
+  if (name.startsWith("artifact.")) return { cache: noSharing };
   return { ...onCacheable, ...(remote && onRemote) };
 }
 

@@ -1,13 +1,10 @@
 import { z } from "zod";
 import type { Json } from "../values/json.ts";
+import { oneLine } from "../values/shapes.ts";
 
 export const MAX_KEY_LENGTH = 512;
 
-export const keyText = z
-  .string()
-  .min(1)
-  .max(MAX_KEY_LENGTH)
-  .regex(/^[^\p{Cc}\p{Cs}]*$/u, { error: "it cannot hold a line break or another control character" });
+export const keyText = oneLine.max(MAX_KEY_LENGTH);
 
 /** A number is taken as its digits. Null is refused, or all the runs that lack a value would share one key. */
 export const memoryKey = z.union([z.string(), z.number()]).transform(String).pipe(keyText);

@@ -8,6 +8,12 @@ export const json = z.unknown().refine((value) => value !== undefined) as z.ZodT
 /** Any value, taken as text. */
 export const text = json.transform(asText);
 
+/** Text that is safe as a key and in a header. */
+export const oneLine = z
+  .string()
+  .min(1)
+  .regex(/^[^\p{Cc}\p{Cs}]*$/u, { error: "it cannot hold a line break or another control character" });
+
 export const NAME_PATTERN = /^[a-zA-Z_][a-zA-Z0-9_-]{0,63}$/;
 export const NAME_RULE = "must start with a letter or _ and hold at most 64 letters, digits, _ and -";
 export const name = z.string().regex(NAME_PATTERN, { error: ({ input }) => `${quote(input)} ${NAME_RULE}` });

@@ -99,6 +99,7 @@ test.each([
 test.each([
   ["artifact.create, name: a", 'requires field "content" or "from_step"'],
   ["artifact.create, name: a, content: a, from_step: start", "exclude each other"],
+  ["artifact.get, id: '{{ inputs.id }}', cache: {}", "cache would hand one principal's artifact"],
   ["artifact.get, id: report", "is not the id of an artifact"],
 ])("{kind: %s} is refused at load", (fields, message) =>
   expect(errorsOf(around(`{kind: ${fields}}`))).toEqual([expect.stringContaining(message)]),

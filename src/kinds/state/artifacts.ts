@@ -5,7 +5,7 @@ import { letter } from "../../protocol/letters.ts";
 import { isSettled, type StepStatus } from "../../protocol/runs.ts";
 import { asText, type Json } from "../../values/json.ts";
 import { inMib, MAX_LETTER_BYTES, MAX_VALUE_BYTES } from "../../values/limits.ts";
-import { json, name as stepName } from "../../values/shapes.ts";
+import { json, oneLine, name as stepName } from "../../values/shapes.ts";
 import { bounded, checkSize } from "../../values/size.ts";
 import { sha256, shorten } from "../../values/text.ts";
 import { atMostOneOf } from "../fields.ts";
@@ -15,12 +15,6 @@ import { ASKS, asking } from "./asking.ts";
 const id = z.string().regex(ARTIFACT_ID, {
   error: ({ input }) => `"${shorten(String(input), 60)}" is not the id of an artifact that artifact.create made`,
 });
-
-const fileName = z
-  .string()
-  .min(1)
-  .max(255)
-  .regex(/^[^\p{Cc}\p{Cs}]*$/u, { error: "it cannot hold a line break or another control character" });
 
 const mime = z
   .string()
@@ -42,7 +36,7 @@ const create = defineKind({
   name: "artifact.create",
   summary: "Keeps a text or a value as a file that can be downloaded",
   fields: {
-    name: fileName,
+    name: oneLine.max(255),
     mime: mime.optional(),
     content: json.optional(),
     from_step: stepName.optional(),
