@@ -126,6 +126,10 @@ export class Slice {
       this.#spent.bytes += outcome.bytes;
       return { type: "result", ticket, result: outcome.result };
     }
+    if (this.#run.awaitsReportOf(ticket)) {
+      this.caller.abort(this.ctx.key, ticket);
+      return { type: "result", ticket, result: { type: "interrupted" }, aborted: true };
+    }
     this.#errands.sendEffect(request, outcome.type === "detached");
     return { type: "continue" };
   }
@@ -170,7 +174,7 @@ export class Slice {
         this.#peers.post(command.letter);
         return;
       case "abort":
-        this.#flying.delete(command.ticket);
+        if (!this.#run.awaitsReportOf(command.ticket)) this.#flying.delete(command.ticket);
         caller.abort(ctx.key, command.ticket);
         await this.#errands.learnEffectIds();
         return this.#errands.cancelEffect(command.ticket);

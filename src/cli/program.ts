@@ -128,7 +128,8 @@ function addRemoteCommands(program: Program): void {
     .option("--follow", "show its progress until it ends, and exit as `run` does");
   program
     .remote("cancel <run>", "Cancel a run", async () => (await runs()).cancel)
-    .option("--reason <text>", "kept as the run's error");
+    .option("--reason <text>", "kept as the run's error")
+    .option("--no-compensate", "run no more compensations, even if they have begun");
   program
     .remote("signal <name>", "Send a signal", async () => (await import("./remote/signals.ts")).signal)
     .option("--run <run>", "to this run, which holds it until it waits for it (default: to all who listen now)")

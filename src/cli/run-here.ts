@@ -82,7 +82,9 @@ class RunHere {
   /** A run with a data folder is left to be carried on. One without is cancelled, unless a second signal comes. */
   async interrupted(signal: NodeJS.Signals): Promise<number> {
     if (this.order.dataDir === undefined && this.#run) {
-      const cancelling = cancelRun(this.stack.deployment, OPERATOR, this.#run.id, `interrupted by ${signal}`);
+      const cancelling = cancelRun(this.stack.deployment, OPERATOR, this.#run.id, {
+        reason: `interrupted by ${signal}`,
+      });
       // If the run does not hear of it, the next signal still ends the process.
       cancelling.catch(() => {});
       return exitCodeAfter(await nextSignal());
@@ -109,7 +111,7 @@ class RunHere {
     const earlierKey = this.#folder.read(this.#keyFile);
     let run = earlierKey === undefined ? undefined : await startWith(earlierKey);
     if (run && fresh) {
-      await cancelRun(deployment, OPERATOR, run.id, "replaced by a fresh run").catch(unlessConflict);
+      await cancelRun(deployment, OPERATOR, run.id, { reason: "replaced by a fresh run" }).catch(unlessConflict);
       run = undefined;
     }
     const edited = run && run.hash !== definition.hash && !hasEnded(run.status);

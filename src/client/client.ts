@@ -108,8 +108,8 @@ export class Client {
     return this.#connection.json("POST", path`/v1/streams/${stream}/events`, { body: event });
   }
 
-  cancel(id: string, reason?: string): Promise<RunRecord> {
-    return this.#connection.json("POST", path`/v1/runs/${id}/cancel`, { body: { reason } });
+  cancel(id: string, reason?: string, compensate?: boolean): Promise<RunRecord> {
+    return this.#connection.json("POST", path`/v1/runs/${id}/cancel`, { body: { reason, compensate } });
   }
 
   /** Without `run`, a broadcast. */

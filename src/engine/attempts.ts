@@ -17,6 +17,7 @@ import { cacheKeyOf } from "./policies/cache.ts";
 import { countCheckedTime, holdsBack } from "./policies/clearance.ts";
 import type { Flight } from "./state.ts";
 import { setTimer } from "./timers.ts";
+import { prepareUndo } from "./undos.ts";
 import { wait } from "./waiting.ts";
 
 async function passesGuard(machine: Machine, place: Place): Promise<boolean> {
@@ -65,6 +66,7 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
   delete state.shown;
   delete state.error;
   delete state.child;
+  if (place.step.compensation) await prepareUndo(machine, place, place.step.compensation.words);
   await launch(machine, place);
 }
 

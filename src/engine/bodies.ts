@@ -12,6 +12,7 @@ import type { Place, Scope } from "./place.ts";
 import { review } from "./scheduler.ts";
 import type { Flight } from "./state.ts";
 import { setTimer } from "./timers.ts";
+import { endCompensation } from "./unwinding.ts";
 
 export const steer = (machine: Machine, place: Place, end?: BodyEnd): Promise<void> =>
   ask(machine, place, (context) =>
@@ -56,6 +57,7 @@ function resultOf({ data }: Machine, scope: Scope): Json {
 }
 
 export async function endBody(machine: Machine, scope: Scope, error?: string): Promise<void> {
+  if (scope.state.undoes) return endCompensation(machine, error);
   const owner = scope.owner as Place;
   const result = error === undefined ? await machine.data.using(() => resultOf(machine, scope)) : { value: null };
   if ("error" in result) throw result.error;

@@ -37,7 +37,8 @@ function firstFailure(scope: Scope): string | undefined {
  * The top level should have reached a `finish` by then.
  */
 export async function closeIfIdle(machine: Machine, scope: Scope): Promise<void> {
-  if (machine.hasEnded || scope.state.steps.some(isBusy)) return;
+  const isClosed = scope.owner ? !machine.state.scopes[scope.key] : machine.hasEnded || machine.state.unwinding;
+  if (isClosed || scope.state.steps.some(isBusy)) return;
   if (scope.owner && scope.graph.sinks.some((sink) => isLive(scope.stateOf(sink)))) return endBody(machine, scope);
   const failure = firstFailure(scope);
   if (scope.owner) return endBody(machine, scope, failure);

@@ -1,6 +1,6 @@
 /** What each event and each timer means for a run. */
+
 import { fail } from "../kinds/kind.ts";
-import type { CallResult } from "../protocol/calls.ts";
 import type { GateOutcome } from "../protocol/gates.ts";
 import { filled } from "../protocol/letters.ts";
 import { isOpenTo } from "../protocol/reach.ts";
@@ -19,7 +19,10 @@ import { gateIdOf, type Place } from "./place.ts";
 import { hearCheck, resume } from "./policies/clearance.ts";
 import { enqueue } from "./scheduler.ts";
 import type { Timer } from "./state.ts";
+import { finishUnwinding, stopAwaitingReports, takeReport } from "./unwinding.ts";
 import { expire, hear } from "./waiting.ts";
+
+type EventOf<Type> = Extract<RunEvent, { type: Type }>;
 
 export async function onEvent(machine: Machine, event: RunEvent): Promise<void> {
   const { state } = machine;
@@ -35,7 +38,7 @@ export async function onEvent(machine: Machine, event: RunEvent): Promise<void> 
       machine.history.push({ at: machine.now, type: "run", status: "running" });
       return setOut(machine);
     case "result":
-      return onResult(machine, findCaller(machine, event.ticket), event.result);
+      return takeReport(machine, event.ticket, event.result) ? undefined : onResult(machine, event);
     case "gate":
       return place && awaited === "gate" ? onGate(machine, place, event.outcome) : undefined;
     case "heard":
@@ -51,20 +54,27 @@ export async function onEvent(machine: Machine, event: RunEvent): Promise<void> 
     case "unsubscribe":
       delete state.subscribers?.[event.name];
       return;
-    case "cancel": {
-      const reason = event.reason ?? (event.by === null ? "cancelled" : `cancelled by ${event.by}`);
-      return machine.end("cancelled", reason, { by: event.by ?? undefined });
-    }
+    case "cancel":
+      return onCancel(machine, event);
     default:
       event satisfies never;
   }
 }
 
-async function onResult(machine: Machine, place: Place | undefined, result: CallResult): Promise<void> {
+function onCancel(machine: Machine, { by, reason, abandons }: EventOf<"cancel">): void {
+  const { state } = machine;
+  if (!state.unwinding)
+    machine.end("cancelled", reason ?? (by === null ? "cancelled" : `cancelled by ${by}`), { by: by ?? undefined });
+  if (state.unwinding && abandons) finishUnwinding(machine);
+}
+
+async function onResult(machine: Machine, { ticket, result, aborted }: EventOf<"result">): Promise<void> {
+  const place = findCaller(machine, ticket);
   if (place?.state.flight?.mail?.sending) return onGateMailResult(machine, place, result);
   if (place?.state.flight?.on !== "call" || postpones(machine, place, result)) return;
   if (result.type === "reply")
     return ask(machine, place, () => place.step.kind.onReply?.(result.value, place.state.flight?.memo));
+  if (aborted) return machine.end("cancelled", `the call of step "${place.id}" was cancelled in Restate`);
   const { onNoReply } = place.step.kind;
   const why = result.type === "error" ? result.error : "a crash interrupted the call";
   if (onNoReply) return ask(machine, place, () => onNoReply(why, place.state.flight?.memo));
@@ -91,7 +101,8 @@ function onGate(machine: Machine, place: Place, outcome: GateOutcome): Promise<v
 }
 
 export async function onTimer(machine: Machine, timer: Timer): Promise<void> {
-  if (timer.purpose === "deadline") {
+  if (timer.purpose === "reports") return stopAwaitingReports(machine);
+  if (!("ticket" in timer)) {
     const deadline = formatDuration(machine.definition.deadlineMs ?? 0);
     return machine.end("failed", `the run passed its deadline of ${deadline} (limits.deadline)`, {
       cause: "deadline",

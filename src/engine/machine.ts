@@ -1,6 +1,6 @@
 /** A run's state with the means to find things in it, and what has come of it since the driver last looked. */
 
-import type { Definition, Graph } from "../language/definition.ts";
+import type { Definition, Graph, Step } from "../language/definition.ts";
 import { type Ambient, QUIET } from "../protocol/catalog.ts";
 import type { Letter } from "../protocol/letters.ts";
 import type { MemoryReader } from "../protocol/memory.ts";
@@ -9,7 +9,6 @@ import {
   type HistoryEntry,
   hasEnded,
   isSettled,
-  type RunSummary,
   type StepStatus,
   type StepView,
 } from "../protocol/runs.ts";
@@ -18,8 +17,10 @@ import { shorten } from "../values/text.ts";
 import { announceEnd } from "./announcements.ts";
 import { Data } from "./data.ts";
 import { gateIdOf, type Place, Scope, splitTicket } from "./place.ts";
-import type { Command, RunState, ScopeState, StepState } from "./state.ts";
+import type { Command, Conclusion, RunState, ScopeState, StepState } from "./state.ts";
 import { clearTimers } from "./timers.ts";
+import { keepUndo } from "./undos.ts";
+import { endCompensation, startUnwinding } from "./unwinding.ts";
 import { Vars } from "./vars.ts";
 
 export const MAX_ERROR_LENGTH = 2000;
@@ -80,13 +81,7 @@ export class Machine {
     const known = this.#scopes.get(key);
     const state = this.state.scopes[key];
     if (known || !state) return known;
-    const owner = state.owner && this.find(state.owner.ticket);
-    const scope = new Scope(
-      key,
-      owner ? owner.bodyGraph(state.owner?.slot ?? null) : this.definition.graph,
-      state,
-      owner,
-    );
+    const scope = new Scope(key, ...this.#surroundingsOf(state));
     this.#scopes.set(key, scope);
     return scope;
   }
@@ -120,6 +115,9 @@ export class Machine {
     this.changedScopes.add(scope.key);
     if (isSettled(status) && state.startedAt !== undefined) state.finishedAt = this.now;
     const step = viewOfStep(state, place.id);
+    if (state.undo && status === "done") keepUndo(this, state.undo, state);
+    if (isSettled(status)) delete state.undo;
+    if (scope.owner && scope.state.undoes?.site === scope.owner.step.id) scope.owner.state.compensation = step;
     // The run's record shows the outputs of the top level.
     this.history.push({ at: this.now, type: "step", step: scope.owner ? step : { ...step, output: undefined } });
   }
@@ -154,15 +152,40 @@ export class Machine {
     if (state.attempt || !scope.owner) this.setStatus(place, "cancelled");
   }
 
-  end(status: EndStatus, reason?: string, more: { cause?: RunSummary["cause"]; by?: string } = {}): void {
+  /** What would end the run fails only the compensation that is under way, if the run has come to those. */
+  end(status: EndStatus, reason?: string, more: Pick<Conclusion, "cause" | "by"> = {}): void {
     if (this.hasEnded) return;
+    const conclusion = { status, reason: reason && shorten(reason, MAX_ERROR_LENGTH), ...more };
+    if (this.state.unwinding) endCompensation(this, conclusion.reason ?? status);
+    else if (!startUnwinding(this, conclusion)) this.conclude(conclusion);
+  }
+
+  /** Cancels all that is unfinished. */
+  halt(): void {
     this.state.timers = [];
     this.#cancelSteps(this.top);
-    const shown = reason === undefined ? undefined : shorten(reason, MAX_ERROR_LENGTH);
-    const error = status === "completed" ? null : (shown ?? null);
-    Object.assign(this.state, { status, error, cause: more.cause ?? null, finishedAt: this.now, ready: [] });
-    this.history.push({ at: this.now, type: "run", status, reason: shown, by: more.by });
+    this.state.ready.length = 0;
+  }
+
+  /** Ends the run now, whatever is left to undo. */
+  conclude({ status, reason: whole, cause, by }: Conclusion): void {
+    this.halt();
+    const reason = whole && shorten(whole, MAX_ERROR_LENGTH);
+    const error = status === "completed" ? null : (reason ?? null);
+    Object.assign(this.state, { status, error, cause: cause ?? null, finishedAt: this.now, undos: undefined });
+    this.history.push({ at: this.now, type: "run", status, reason, by });
     announceEnd(this);
+  }
+
+  #surroundingsOf(state: ScopeState): [Graph, ScopeState, Place?] {
+    const { graph, compensations } = this.definition;
+    const { undoes } = state;
+    if (undoes) {
+      const outermost = graph.byId.get(undoes.site.split(/[.{]/, 1)[0] ?? "") as Step;
+      return [compensations.get(undoes.site)?.compensation?.graph as Graph, state, this.top.at(outermost)];
+    }
+    const owner = state.owner && this.find(state.owner.ticket);
+    return [owner ? owner.bodyGraph(state.owner?.slot ?? null) : graph, state, owner];
   }
 
   #cancelSteps(scope: Scope): void {

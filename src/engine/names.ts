@@ -5,6 +5,7 @@ import { type Environment, Meter } from "../expressions/expression.ts";
 import { holds } from "../expressions/fields.ts";
 import { lazyObject, overlay } from "../expressions/lazy.ts";
 import type { BodyEnd, Container, StepContext } from "../kinds/kind.ts";
+import type { StepView } from "../protocol/runs.ts";
 import type { Json, JsonObject } from "../values/json.ts";
 import { inMib, MAX_GATHERED_BYTES } from "../values/limits.ts";
 import { isGate, urlOf } from "./addresses.ts";
@@ -13,7 +14,6 @@ import type { Machine } from "./machine.ts";
 import { gateIdOf, type Place, type Scope } from "./place.ts";
 import { Recall } from "./recall.ts";
 import { isLive } from "./scheduler.ts";
-import type { StepState } from "./state.ts";
 
 const fromGetters = (getters: Record<string, () => Json>): JsonObject =>
   lazyObject(
@@ -21,7 +21,7 @@ const fromGetters = (getters: Record<string, () => Json>): JsonObject =>
     (key) => (Object.hasOwn(getters, key) ? getters[key]?.() : undefined),
   );
 
-const enclosing = (scope: Scope): Scope[] => (scope.owner ? [scope, ...enclosing(scope.owner.scope)] : [scope]);
+export const enclosing = (scope: Scope): Scope[] => (scope.owner ? [scope, ...enclosing(scope.owner.scope)] : [scope]);
 
 export function containerOf({ data }: Machine, { step, state }: Place): Container<unknown> {
   const { memo, items = emptyLog(), ends = emptyLog(), openCount = 0 } = state.flight ?? {};
@@ -46,31 +46,40 @@ export function containerOf({ data }: Machine, { step, state }: Place): Containe
   };
 }
 
-function localsOf(machine: Machine, { owner, state }: Scope): JsonObject {
+export function localsOf(machine: Machine, { owner, state }: Scope): JsonObject {
+  if (state.undoes)
+    return fromGetters(
+      Object.fromEntries(state.undoes.locals.map(([name, kept]) => [name, () => machine.data.read(kept)])),
+    );
   if (!owner?.step.kind.localsOf) return {};
   return owner.step.kind.localsOf(containerOf(machine, owner), state.owner?.slot ?? null, owner.step.literals);
 }
 
 function stepsSeenFrom({ data, state: run }: Machine, scopes: Scope[]): JsonObject {
-  const present = (scope: Scope, step: StepState): JsonObject =>
+  const present = (step: StepView, url?: () => Json): JsonObject =>
     fromGetters({
       status: () => step.status,
       output: () => data.read(step.output),
       error: () => step.error ?? null,
       attempt: () => step.attempt,
-      ...((step.token || isGate(step)) && { url: () => urlOf(run, scope.key, step) }),
+      ...(url && { url }),
     });
-  return lazyObject(
-    () => scopes.flatMap(({ graph }) => [...graph.byId.keys()]),
-    (id) => {
-      const scope = scopes.find(({ graph }) => graph.byId.has(id));
-      const step = scope?.graph.byId.get(id);
-      return scope && step && present(scope, scope.stateOf(step));
-    },
-  );
+  function find(id: string): JsonObject | undefined {
+    for (const scope of scopes) {
+      const step = scope.graph.byId.get(id);
+      const state = step && scope.stateOf(step);
+      if (state) return present(state, state.token || isGate(state) ? () => urlOf(run, scope.key, state) : undefined);
+      const kept = scope.state.undoes?.steps.find((step) => step.id === id);
+      if (kept) return present(kept);
+    }
+  }
+  const idsIn = ({ graph, state }: Scope): string[] =>
+    [...graph.steps, ...(state.undoes?.steps ?? [])].map(({ id }) => id);
+  return lazyObject(() => scopes.flatMap(idsIn), find);
 }
 
 function sourceOf(machine: Machine, { scope, step, state }: Place): Json {
+  if (scope.state.undoes) return machine.data.read(scope.state.undoes.steps[0]?.output);
   const live = step.needs.map((need) => scope.stateOf(need)).filter(isLive);
   // A start that did not fire counts as a dependency that is met, but has nothing to give.
   const ran = live.some(({ status }) => status === "done") ? live.filter(({ status }) => status === "done") : live;

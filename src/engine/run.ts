@@ -16,6 +16,7 @@ import { fire, freshState } from "./opening.ts";
 import type { Command, RunState } from "./state.ts";
 import { tellSubscribers } from "./subscribers.ts";
 import { takeDueTimer } from "./timers.ts";
+import { canUnwind, finishUnwinding, unwind } from "./unwinding.ts";
 import { reconsider } from "./watching.ts";
 
 /** How much a run computes, counted in steps, before it lets its driver save it and take other events. */
@@ -60,13 +61,22 @@ export class Run {
 
   /** There is more to do without any event; the driver must send a `continue`. */
   get hasWork(): boolean {
-    return this.state.ready.length > 0 || (this.nextAlarmAt ?? Number.POSITIVE_INFINITY) <= this.#machine.now;
+    return (
+      this.state.ready.length > 0 ||
+      canUnwind(this.#machine) ||
+      (this.nextAlarmAt ?? Number.POSITIVE_INFINITY) <= this.#machine.now
+    );
   }
 
   /** The run does no more until it has been saved and restored. */
   get needsSave(): boolean {
     const { effort, wantsSave, data } = this.#machine;
     return wantsSave || effort >= MAX_EFFORT || data.unsavedBytes >= MAX_UNSAVED_BYTES;
+  }
+
+  /** The run has aborted this call, and must hear that it is over. */
+  awaitsReportOf(ticket: string): boolean {
+    return this.state.unwinding?.aborted[ticket] !== undefined;
   }
 
   async apply(event: RunEvent, { now, ambient }: Moment): Promise<void> {
@@ -88,6 +98,10 @@ export class Run {
         await onTimer(machine, timer);
         continue;
       }
+      if (canUnwind(machine)) {
+        await unwind(machine);
+        continue;
+      }
       if (!ready[0]) return;
       const scope = machine.scope(ready[0][0]);
       const place = scope?.at(scope.graph.steps[ready[0][1]] as Step);
@@ -102,7 +116,8 @@ export class Run {
 
   /** Fails a run whose state has grown too large to save, and drops what makes it so. */
   abandon(reason: string): void {
-    this.#machine.end("failed", reason, { cause: "limit" });
+    if (this.state.unwinding) finishUnwinding(this.#machine);
+    else this.#machine.end("failed", reason, { cause: "limit" });
     this.state.vars = [];
   }
 
@@ -127,7 +142,7 @@ export class Run {
     const calling = Object.values(state.scopes).some(({ steps }) =>
       steps.some(({ flight, status }) => flight?.on === "call" || (flight?.on === "wait" && status === "running")),
     );
-    const status = calling || this.hasWork ? "running" : "suspended";
+    const status = calling || this.hasWork || (state.unwinding && !state.unwinding.scope) ? "running" : "suspended";
     if (status !== state.status) history.push({ at: now, type: "run", status });
     state.status = status;
   }

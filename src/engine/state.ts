@@ -5,12 +5,14 @@ import type { CallRequest } from "../protocol/calls.ts";
 import type { Gate } from "../protocol/gates.ts";
 import type { Letter } from "../protocol/letters.ts";
 import type { Principal } from "../protocol/principals.ts";
-import type { RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
+import type { CompensationTally, EndStatus, RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Lineage } from "../protocol/triggers.ts";
 import type { Log } from "./data.ts";
 import type { GateMail } from "./gate-mail.ts";
 import type { Clearance } from "./policies/clearance.ts";
+import type { Undo } from "./undos.ts";
+import type { Unwinding } from "./unwinding.ts";
 
 export interface RunState extends RunSummary {
   start: string;
@@ -33,11 +35,20 @@ export interface RunState extends RunSummary {
   secret?: string;
   lineage?: Lineage;
   subscribers?: Record<string, Letter>;
+  /** An `Undo` for each step with a compensation that is done, in that order. */
+  undos?: Log;
+  unwinding?: Unwinding;
+  compensation?: CompensationTally;
 }
+
+/** How a run ends. */
+export type Conclusion = { status: EndStatus; reason?: string; cause?: RunSummary["cause"]; by?: string };
 
 export interface ScopeState {
   /** For a body: the ticket of the step that contains it, and which of its bodies this is. */
   owner?: { ticket: string; slot: Slot };
+  /** For a compensation. Its owner has ended, and may be gone. */
+  undoes?: Undo;
   steps: StepState[];
 }
 
@@ -54,6 +65,7 @@ export interface StepState extends StepView {
   /** How often each of its edges has sent the run back. */
   sentBack?: [target: string, times: number][];
   flight?: Flight;
+  undo?: Undo;
   /** What the record and the history show in place of its output. */
   shown?: Stored;
   /** How long its attempts have been held by its policies, which no timeout counts. */
@@ -90,7 +102,8 @@ export interface Flight {
   openCount?: number;
 }
 
-export type Timer = { at: number; purpose: "wake" | "timeout"; ticket: string } | { at: number; purpose: "deadline" };
+export type Timer =
+  { at: number; purpose: "wake" | "timeout"; ticket: string } | { at: number; purpose: "deadline" | "reports" };
 
 /** What the engine asks of its driver. Timers are not commands: the driver reads `nextAlarmAt`. */
 export type Command =

@@ -30,6 +30,7 @@ export function summaryOf(state: RunState): RunSummary {
 const viewWithAddress = (run: RunState, scope: string, step: StepState): StepView => ({
   ...viewOfStep(step, prefixOf(scope) + step.id),
   ...addressOf(run, scope, step),
+  compensation: step.compensation,
 });
 
 export const viewOf = (state: RunState): RunView => ({
@@ -37,6 +38,7 @@ export const viewOf = (state: RunState): RunView => ({
   inputs: state.inputs,
   output: state.output,
   steps: state.scopes[""]?.steps.map((step) => viewWithAddress(state, "", step)) ?? [],
+  compensation: state.compensation,
   inlineMaxBytes: state.settings.inlineMaxBytes,
 });
 

@@ -20,6 +20,8 @@ export interface Definition {
   starts: Step[];
   /** By site, from the top level and every body. */
   callbacks: ReadonlyMap<string, Callback>;
+  /** By site, the steps that have a compensation. */
+  compensations: ReadonlyMap<string, Step>;
   inputs?: JsonSchema;
   outputs?: JsonSchema;
   variables: ReadonlyMap<string, Variable>;
@@ -61,7 +63,11 @@ export interface Step extends Links {
   outputSchema?: JsonSchema;
   policies?: Policies;
   callback?: Callback;
+  compensation?: Compensation;
 }
+
+/** The graph has one step. `words` hold every name that its expressions mention. */
+export type Compensation = { graph: Graph; words: ReadonlySet<string> };
 
 export interface Links {
   needs: Step[];
@@ -80,6 +86,9 @@ export function downstreamOf(step: Step): Set<Step> {
   return reached;
 }
 
-/** Those of its bodies too. */
+/** Those of its bodies and its compensations too. */
 export const everyStepOf = ({ steps }: Graph): Step[] =>
-  steps.flatMap((step) => [step, ...[...step.bodies.values()].flatMap(everyStepOf)]);
+  steps.flatMap((step) => [
+    step,
+    ...[...step.bodies.values(), step.compensation?.graph ?? []].flat().flatMap(everyStepOf),
+  ]);

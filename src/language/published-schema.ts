@@ -61,6 +61,7 @@ function describeKind({ variant, ...kind }: Kind): JsonObject {
   const properties = mapValues(schema.properties as JsonObject, (field, key) =>
     orPlaceholder(field, key in rendered ? "template" : "config"),
   );
+  if (properties.compensate) properties.compensate = ref("step");
   if (kind.contains === "body") properties.body = ref("body");
   if (kind.contains === "branches")
     properties.branches = { type: "object", minProperties: 1, additionalProperties: ref("body") };

@@ -8,6 +8,7 @@ import { isObject, type JsonObject, typeName, valueAt } from "../values/json.ts"
 import { jsonSchema } from "../values/json-schema.ts";
 import { check, isBuilt, json, notBuilt, oneOrMany, unknownField } from "../values/shapes.ts";
 import { didYouMean } from "../values/text.ts";
+import { compileCompensation } from "./compensation.ts";
 import { checkCredentials } from "./credentials.ts";
 import type { Graph, Step, Variable } from "./definition.ts";
 import { checkExpressionsIn, Fields, renderedShapeOf } from "./fields.ts";
@@ -41,7 +42,8 @@ const onEveryStep = {
   on_error: onError.default("fail"),
   on_replay: z.enum(["retry", "skip", "fail"]).default("retry"),
   output_schema: jsonSchema.optional(),
-  ...notBuilt("compensate", "budget", "skills"),
+  compensate: json.optional(),
+  ...notBuilt("budget", "skills"),
 };
 
 export const literalShapeOf = (kind: Kind): Record<string, z.ZodType> => ({
@@ -56,6 +58,8 @@ export interface Surroundings {
   names: string[];
   variables: ReadonlyMap<string, Variable>;
   callDefaults: { retry?: RetryPolicy; timeoutMs?: number };
+  /** It is a compensation, or lies in one. */
+  compensates?: boolean;
   compileBodies(kind: Kind, written: JsonObject, inner: Surroundings, report: Report): Map<string, Graph>;
 }
 
@@ -160,7 +164,7 @@ export function compileStep(id: string, index: number, written: unknown, around:
   const isStart = kind.group === "start";
   const names = isStart ? START_NAMES : around.names;
   const inner = { ...around, site: `${site}.`, names: [...names, ...(kind.localNames?.(literals) ?? [])] };
-  const { when, ...own } = literals;
+  const { when, compensate: _, ...own } = literals;
   checkExpressionsIn({ when }, names, [], report);
   checkExpressionsIn(own, inner.names, [], report);
   report.add(kind.check?.(written, report.policy));
@@ -193,6 +197,7 @@ export function compileStep(id: string, index: number, written: unknown, around:
     followers: [],
     routedOnly: false,
   };
+  step.compensation = compileCompensation(step, written, around, report);
   checkWebhook(step, written, report);
   const unread = Object.keys(literals).filter((key) => key in written && literals[key] === undefined);
   const inDoubt = unread.flatMap((key) => (key === "depends_on" ? id : wordsIn(written[key])));

@@ -107,6 +107,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
     graph,
     starts: graph.steps.filter(({ kind }) => kind.group === "start"),
     callbacks: new Map(everyStepOf(graph).flatMap(({ site, callback }) => (callback ? [[site, callback]] : []))),
+    compensations: new Map(everyStepOf(graph).flatMap((step) => (step.compensation ? [[step.site, step]] : []))),
     inputs: top.inputs?.schema,
     outputs: top.outputs?.schema,
     variables,

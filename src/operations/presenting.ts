@@ -2,7 +2,7 @@
 
 import type { Vote } from "../protocol/gates.ts";
 import type { Principal } from "../protocol/principals.ts";
-import type { RunSummary, RunView, StepView } from "../protocol/runs.ts";
+import type { CompensationTally, RunSummary, RunView, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Json } from "../values/json.ts";
 import type { Deployment } from "./deployment.ts";
@@ -32,6 +32,7 @@ export const presentStep = async (
   started_at: timeOf(step.startedAt),
   finished_at: timeOf(step.finishedAt),
   child: step.child,
+  compensation: step.compensation && (await presentStep(deployment, run, step.compensation)),
   url: step.url ?? (reader && maySeeCallbacks(reader) ? step.callbackUrl : undefined),
 });
 
@@ -55,6 +56,11 @@ export function presentSummary(run: RunSummary): RunSummaryRecord {
   };
 }
 
+const presentTally = ({ endsAs, ...counts }: CompensationTally): RunRecord["compensation"] => ({
+  ends_as: endsAs,
+  ...counts,
+});
+
 /** Without a `reader`, it shows no callback's URL. */
 export async function presentRun(deployment: Deployment, run: RunView, reader?: Principal): Promise<RunRecord> {
   const [inputs, output, steps] = await Promise.all([
@@ -62,7 +68,8 @@ export async function presentRun(deployment: Deployment, run: RunView, reader?: 
     presentValue(deployment, run, run.output),
     Promise.all(run.steps.map(async (step) => [step.id, await presentStep(deployment, run, step, reader)])),
   ]);
-  return { ...presentSummary(run), inputs, output, steps: Object.fromEntries(steps) };
+  const compensation = run.compensation && presentTally(run.compensation);
+  return { ...presentSummary(run), inputs, output, steps: Object.fromEntries(steps), compensation };
 }
 
 export const presentVote = (vote: Vote): VoteRecord => ({

@@ -1,6 +1,6 @@
 /** What the API shows. These shapes are a promise to programs: fields may be added, and never changed. */
 import { z } from "zod";
-import { RUN_STATUSES, STEP_STATUSES } from "../protocol/runs.ts";
+import { END_STATUSES, RUN_STATUSES, STEP_STATUSES } from "../protocol/runs.ts";
 import { json } from "../values/shapes.ts";
 
 const time = z.iso.datetime();
@@ -9,18 +9,20 @@ const output = json.describe("The value, or {$artifact, size} if it is larger th
 export const timeOf = <At extends number | null | undefined>(at: At) =>
   (at === null || at === undefined ? null : new Date(at).toISOString()) as At extends number ? string : null;
 
-export const stepRecord = z
-  .object({
-    kind: z.string(),
-    status: z.enum(STEP_STATUSES),
-    output,
-    error: z.string().nullable(),
-    attempt: z.int(),
-    started_at: time.nullable(),
-    finished_at: time.nullable(),
-    child: z.string().optional().describe("The run that a workflow step has started"),
-    url: z.string().optional().describe("A gate's page, or a callback's URL, which no agent is shown"),
-  })
+const attemptRecord = z.object({
+  kind: z.string(),
+  status: z.enum(STEP_STATUSES),
+  output,
+  error: z.string().nullable(),
+  attempt: z.int(),
+  started_at: time.nullable(),
+  finished_at: time.nullable(),
+  child: z.string().optional().describe("The run that a workflow step has started"),
+  url: z.string().optional().describe("A gate's page, or a callback's URL, which no agent is shown"),
+});
+
+export const stepRecord = attemptRecord
+  .extend({ compensation: attemptRecord.optional().describe("How the compensation of a top-level step stands") })
   .meta({ id: "Step" });
 
 export const instanceRecord = stepRecord.extend({ id: z.string() }).meta({ id: "StepInstance" });
@@ -44,8 +46,17 @@ export const runSummaryRecord = z
   })
   .meta({ id: "RunSummary" });
 
+const compensationRecord = z
+  .object({ ends_as: z.enum(END_STATUSES), left: z.int(), done: z.int(), failed: z.int() })
+  .describe("Once the run has begun to undo its steps: the status that it takes afterwards, and how far it has come");
+
 export const runRecord = runSummaryRecord
-  .extend({ inputs: json, output, steps: z.record(z.string(), stepRecord) })
+  .extend({
+    inputs: json,
+    output,
+    steps: z.record(z.string(), stepRecord),
+    compensation: compensationRecord.optional(),
+  })
   .meta({ id: "Run" });
 
 export const voteRecord = z

@@ -85,14 +85,20 @@ export async function cancelRun(
   deployment: Deployment,
   principal: Principal,
   id: string,
-  reason: string | null = null,
+  { reason = null, compensate = true }: { reason?: string | null; compensate?: boolean } = {},
 ): Promise<RunRecord> {
   const before = await findRun(deployment, principal, id);
   if (principal.role === "agent") requireGrant(principal, "workflow.cancel");
   if (!hasEnded(before.status))
-    await deployment.restate.send("Run", id, "event", { type: "cancel", by: principal.id, reason });
+    await deployment.restate.send("Run", id, "event", {
+      type: "cancel",
+      by: principal.id,
+      reason,
+      abandons: !compensate,
+    });
   const run = await awaitEnd(deployment, before, { waitMs: CANCEL_WAIT_MS });
-  if (hasEnded(run.status) && run.status !== "cancelled")
+  const gaveUp = !compensate && !hasEnded(before.status) && run.compensation;
+  if (hasEnded(run.status) && run.status !== "cancelled" && !gaveUp)
     throw new Refusal("conflict", `the run has already ended as ${run.status}`);
   return presentRun(deployment, run);
 }

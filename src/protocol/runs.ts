@@ -67,19 +67,21 @@ export type Ending = Pick<RunSummary, "workflow" | "error" | "principal"> & {
 /**
  * A ticket names one attempt of one step instance, so a late or repeated event matches nothing.
  * A `bypassed` result comes from the process that made a detached call, not from the effect that guards it.
+ * An `aborted` one comes from an effect that was cancelled.
  */
 export type RunEvent =
   | { type: "continue" }
   | { type: "admit" }
   | { type: "alarm"; at: number }
-  | { type: "result"; ticket: string; result: CallResult; bypassed?: true }
+  | { type: "result"; ticket: string; result: CallResult; bypassed?: true; aborted?: true }
   | { type: "gate"; ticket: string; outcome: GateOutcome }
   | { type: "heard"; ticket: string; value: Json }
   | { type: "expired"; ticket: string }
   /** A run that has ended fills the blank at once, and one that is unknown or out of reach fills it with null. */
   | { type: "subscribe"; name: string; blank: Letter; onlyOf?: string }
   | { type: "unsubscribe"; name: string }
-  | { type: "cancel"; by: string | null; reason: string | null };
+  /** With `abandons`, no more compensations run. */
+  | { type: "cancel"; by: string | null; reason: string | null; abandons?: boolean };
 
 export interface RunSummary {
   createdAt: number;
@@ -100,6 +102,9 @@ export interface RunSummary {
   waitsFor?: string;
 }
 
+/** How far the compensations of a run have come. */
+export type CompensationTally = { endsAs: EndStatus; left: number; done: number; failed: number };
+
 export interface StepView {
   id: string;
   kind: string;
@@ -111,6 +116,8 @@ export interface StepView {
   finishedAt?: number;
   /** The run that a `workflow` step has started. */
   child?: string;
+  /** For a top-level step: how its latest compensation stands. */
+  compensation?: StepView;
   /** A gate's page. */
   url?: string;
   /** Whoever has it can end the wait, so it is kept apart from `url`. */
@@ -121,11 +128,14 @@ export interface RunView extends RunSummary {
   inputs: Stored;
   output?: Stored;
   steps: StepView[];
+  compensation?: CompensationTally;
   inlineMaxBytes: number;
 }
 
 export type HistoryEntry = { at: number } & (
   | { type: "run"; status: RunStatus; reason?: string; by?: string }
+  /** The run takes this status once its compensations have run. */
+  | { type: "compensating"; status: EndStatus; reason?: string; by?: string }
   | { type: "step"; step: StepView }
   | { type: "checkpoint"; step: string; name: string | null }
   | { type: "gate.opened"; gate: string; step: string; question: string }

@@ -25,7 +25,7 @@ export class VirtualRun {
   readonly commands: Command[] = [];
   readonly #gates = new Map<string, { gate: Gate; ballots: Ballot[] }>();
   /** The job that will bring each call's result, by ticket. */
-  readonly #calls = new Map<string, string>();
+  readonly #calls = new Map<string, { job: string; at: number }>();
   #alarm?: { at: number; job: string };
 
   private constructor(
@@ -140,7 +140,7 @@ export class VirtualRun {
         this.#call(command.request);
         return;
       case "abort":
-        this.simulation.world.cancel(this.#calls.get(command.ticket));
+        this.#abort(command.ticket);
         return;
       case "tell":
         this.simulation.world.send(command.letter);
@@ -162,6 +162,16 @@ export class VirtualRun {
     const { result, delayMs = 0 } = this.simulation.options.answer(request, this.now);
     const late: CallResult = { type: "error", error: `timed out after ${formatDuration(timeoutMs)}`, timedOut: true };
     const event: RunEvent = { type: "result", ticket, result: delayMs > timeoutMs ? late : result };
-    this.#calls.set(ticket, this.send(event, Math.min(delayMs, timeoutMs)));
+    const takesMs = Math.min(delayMs, timeoutMs);
+    this.#calls.set(ticket, { job: this.send(event, takesMs), at: this.now + takesMs });
+  }
+
+  #abort(ticket: string): void {
+    const { job, at = 0 } = this.#calls.get(ticket) ?? {};
+    const reports = this.run.awaitsReportOf(ticket);
+    // A reply that is due is on its way already.
+    if (reports && at <= this.now) return;
+    this.simulation.world.cancel(job);
+    if (reports) this.send({ type: "result", ticket, result: { type: "interrupted" }, aborted: true });
   }
 }

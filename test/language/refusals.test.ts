@@ -131,7 +131,7 @@ describe("what is not built is refused by its name, never ignored", () => {
     expect(errorsOf(document)).toEqual(only(`kind "${kind}" is ${NOT_BUILT}`));
   });
 
-  test.each(["compensate: {}", "when: {noul: x}"])("a step's %s", (field) =>
+  test.each(["skills: []", "when: {noul: x}"])("a step's %s", (field) =>
     expect(errorsOf(around(`{${GET}, ${field}}`))).toEqual(only(NOT_BUILT)),
   );
 

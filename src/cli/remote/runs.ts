@@ -17,6 +17,7 @@ const MAX_INPUTS_SHOWN = 500;
 const MAX_OPEN_GATES_SHOWN = 10;
 
 type StartOptions = InputOptions & { wait?: boolean; idempotencyKey?: string; start?: string };
+type CancelOptions = { reason?: string; compensate: boolean };
 type ListOptions = { workflow?: string; status?: RunStatus; key?: string; parent?: string; limit: number };
 
 const hasStatus = (error: unknown, status: number): boolean => error instanceof ApiError && error.status === status;
@@ -92,10 +93,13 @@ export async function list(
 }
 
 function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, gates: GateRecord[]): string {
+  const { compensation: tally } = run;
   const facts = {
     Run: run.id,
     Workflow: `${run.workflow} (version ${run.hash.slice(0, 12)})`,
+    "Waits for": run.waits_for ?? null,
     Error: run.error,
+    Compensations: tally ? `${tally.done} done, ${tally.failed} failed, ${tally.left} left` : null,
     Key: run.key,
     Parent: run.parent,
     Started: `${run.created_at}${run.principal ? ` by ${run.principal}` : ""}`,
@@ -113,9 +117,13 @@ function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, g
     timeTaken(step.started_at, step.finished_at),
     printable(shorten(step.error ?? "", 200)),
   ];
+  const steps = Object.entries(run.steps);
+  const undone = steps.flatMap(([id, { compensation }]) =>
+    compensation ? [rowOf([`${id}.compensate`, compensation])] : [],
+  );
   return [
     table(head.toSpliced(2, 0, [style("dim", "Status"), statusIn(style, run.status)])),
-    table([["STEP", "KIND", "STATUS", "ATTEMPTS", "TIME", "ERROR"], ...Object.entries(run.steps).map(rowOf)]),
+    table([["STEP", "KIND", "STATUS", "ATTEMPTS", "TIME", "ERROR"], ...steps.map(rowOf), ...undone]),
     ...(Object.values(run.steps).some(({ child }) => child)
       ? [`Its children: ${suggest("runs", "--parent", run.id)}`]
       : []),
@@ -136,7 +144,11 @@ export async function show(remote: Remote, id: string, options: { follow?: boole
   return EXIT.ok;
 }
 
-export async function cancel({ client, print }: Remote, id: string, { reason }: { reason?: string }): Promise<void> {
-  const run = await client.cancel(id, reason);
+export async function cancel(
+  { client, print }: Remote,
+  id: string,
+  { reason, compensate }: CancelOptions,
+): Promise<void> {
+  const run = await client.cancel(id, reason, compensate);
   print(run, () => printable(`${hasEnded(run.status) ? "Cancelled" : "Cancelling"} run ${run.id} of ${run.workflow}.`));
 }

@@ -11,8 +11,8 @@ const ERASE_LINE = "\r\x1b[K";
 /** A fan-out can fail 100,000 times in the same way. */
 const MAX_BODY_FAULTS_SHOWN = 20;
 
-/** The top-level step that a scoped id such as `each[3].get` lies in. */
-const topOf = (step: string): string => step.split(/[.[{]/, 1)[0] ?? step;
+/** The top-level step that a scoped id such as `each[3].get` lies in. Its compensation counts as one. */
+const topOf = (step: string): string => /^[\w-]+(\.compensate$)?/.exec(step)?.[0] ?? step;
 
 export class Progress {
   readonly #isLive = process.stderr.isTTY && process.env.TERM !== "dumb";
@@ -40,6 +40,8 @@ export class Progress {
     this.idle = "";
     this.#startedAt ??= event.at;
     if (event.type === "step") this.#takeStep(event);
+    else if (event.type === "compensating")
+      this.say(`Compensating${event.reason ? `: ${printable(event.reason)}` : "."}`);
     else if (event.type === "gate.mail_failed") this.say(`  ${printable(`${event.step}: no mail: ${event.error}`)}`);
     else if (event.type === "gate.decided") {
       for (const { decision, by, comment } of event.votes) {

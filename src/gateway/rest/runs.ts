@@ -134,12 +134,15 @@ export const runRoutes: Routes = async (app) => {
         tags,
         summary: "Cancel a run: 200 once it has ended, or 202 while it has yet to",
         params: withId,
-        body: optionalBody({ reason: z.string().max(2000).nullish() }),
+        body: optionalBody({
+          reason: z.string().max(2000).nullish(),
+          compensate: z.boolean().optional().describe("With false, no more compensations run"),
+        }),
         response: endedOrNot,
       },
     },
     async ({ principal, params, body }, reply) => {
-      const run = await cancelRun(deployment, principal, params.id, body.reason);
+      const run = await cancelRun(deployment, principal, params.id, body);
       reply.code(hasEnded(run.status) ? 200 : 202);
       return run;
     },
