@@ -10,7 +10,7 @@ import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import type { Definition, Step } from "../language/definition.ts";
 import { letter } from "../protocol/letters.ts";
 import { isSettled } from "../protocol/runs.ts";
-import type { OpenCallback } from "../protocol/webhooks.ts";
+import { type OpenCallback, pathKey } from "../protocol/webhooks.ts";
 import type { Json } from "../values/json.ts";
 import { MAX_VALUE_BYTES } from "../values/limits.ts";
 import { awaitedTicket, urlOf } from "./addresses.ts";
@@ -95,8 +95,8 @@ export async function awaitCall(machine: Machine, place: Place, path?: string): 
   const leave = [letter("Wait", promise, "run", null)];
   if (path === undefined) return wait(machine, place, { type: "wait", memo: null, expire, leave });
   const listener = { run: run.id, token, since: now };
-  const ask = letter("CallbackPath", path, "open", listener);
-  leave.push(letter("CallbackPath", path, "close", listener));
+  const ask = letter("CallbackPath", pathKey(path), "open", listener);
+  leave.push(letter("CallbackPath", pathKey(path), "close", listener));
   announce(machine, place, (run.settings.urls?.webhooks ?? "") + path);
   // No step hands the path out before it is open.
   machine.wantsSave = true;

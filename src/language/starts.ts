@@ -49,7 +49,11 @@ export async function prepareStart(
   });
   let subject = `the inputs of start "${start.id}"`;
   try {
-    const { inputs: own = {} } = { ...start.literals, ...(await start.fields.render(seeing({}))) } as {
+    const rendered = await start.fields.render(seeing({})).catch((error) => {
+      // A trigger that is fired by hand lacks the payload that its inputs read, so the caller's stand alone.
+      if (given === undefined || isOpenToAll(start)) throw error;
+    });
+    const { inputs: own = {} } = { ...start.literals, ...rendered } as {
       inputs?: JsonObject;
     };
     const inputs = given === undefined || isObject(given) ? { ...own, ...given } : given;

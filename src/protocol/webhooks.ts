@@ -1,6 +1,8 @@
 /** Requests from outside that carry no principal's token: callbacks to a wait, and deliveries to a `webhook` start. */
+
 import type { Rate } from "../values/duration.ts";
 import type { Json, JsonObject } from "../values/json.ts";
+import { sha256 } from "../values/text.ts";
 import type { Waiter } from "./letters.ts";
 import type { RunView, StartRequest } from "./runs.ts";
 import type { Signal } from "./signals.ts";
@@ -15,6 +17,9 @@ export const CALLBACK_PREFIX = "/_callbacks";
 export type CallbackAddress = { run: string; token: string };
 
 export const callbackPath = ({ run, token }: CallbackAddress): string => `${CALLBACK_PREFIX}/${run}/${token}`;
+
+/** A path can be longer than a key. */
+export const pathKey = (path: string): string => sha256(path).slice(0, 32);
 
 /** A callback that a run would take now. `wait` is the key of the promise that decides it. */
 export type OpenCallback = { wait: string; waiter: Waiter; hash: string; site: string };
@@ -62,7 +67,7 @@ export interface WebhookServices {
     follow(request: { run: string; limit: number; pending: boolean }): null;
     release(ending: { run: string; value: Json }): null;
   };
-  /** Keyed by the path. */
+  /** Keyed by `pathKey`. */
   CallbackPath: {
     open(listener: CallbackAddress & { since: number }): null;
     close(listener: CallbackAddress & { since: number }): null;

@@ -150,6 +150,13 @@ describe("routing", () => {
     expect((await send("/late")).status).toBe(404);
   });
 
+  test("an operator may fire it by hand, with the inputs that a request would have given", async () => {
+    const { api } = await hook({ inputs: { n: "{{ payload.body.n }}" } });
+    const fire = (body, as) => api("POST", "/v1/workflows/sample/runs", body, as);
+    expect(await fire({ inputs: { n: 1 } })).toMatchObject({ status: 202, json: { inputs: { n: 1 } } });
+    expect([(await fire({})).status, (await fire({ inputs: { n: 1 } }, "alice")).status]).toEqual([422, 403]);
+  });
+
   test("respond: {status} replaces the 202", async () => {
     const { send } = await hook({ respond: { status: 200 } });
     expect(await send("/in")).toMatchObject({ status: 200, json: { status: "accepted" } });

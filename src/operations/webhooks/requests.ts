@@ -2,7 +2,7 @@
 import type { WebhookRequest } from "../../protocol/webhooks.ts";
 import { type Json, type JsonObject, parseJson, TooDeepError } from "../../values/json.ts";
 import { inMib } from "../../values/limits.ts";
-import { bounded } from "../../values/size.ts";
+import { checkFits } from "../../values/size.ts";
 import { messageOf, shorten } from "../../values/text.ts";
 import { Refusal } from "../refusal.ts";
 
@@ -54,9 +54,9 @@ export async function readRequest({ method, path, headers, search, bytes }: Arri
 /** Escapes and copies can make a request several times its size, and Restate retries an oversized message for ever. */
 export function checkStorable(value: Json, maxBytes: number): void {
   try {
-    if (Buffer.byteLength(JSON.stringify(bounded(value, maxBytes))) <= maxBytes) return;
+    checkFits(value, maxBytes);
   } catch (error) {
     if (error instanceof TooDeepError) throw new Refusal("malformed", error.message);
+    throw new Refusal("unfit", `written as JSON, what is kept of the request is over the limit of ${inMib(maxBytes)}`);
   }
-  throw new Refusal("unfit", `written as JSON, what is kept of the request is over the limit of ${inMib(maxBytes)}`);
 }

@@ -4,7 +4,7 @@ import { reservationOf } from "../../kinds/webhook-fields.ts";
 import type { Definition, Step } from "../../language/definition.ts";
 import { webhookTermsOf } from "../../language/webhooks.ts";
 import type { Catalog } from "../../protocol/catalog.ts";
-import { CALLBACK_PREFIX } from "../../protocol/webhooks.ts";
+import { CALLBACK_PREFIX, pathKey } from "../../protocol/webhooks.ts";
 import type { Deployment } from "../deployment.ts";
 import { callBack, callPath } from "./callbacks.ts";
 import { type Answer, deliver } from "./deliveries.ts";
@@ -57,7 +57,7 @@ export async function receive(deployment: Deployment, arrival: Arrival, gone: ()
   const route = starts.find(takesIt);
   if (route) return deliver(deployment, route, arrival, gone);
 
-  const waits = await deployment.restate.call("CallbackPath", path, "list", null);
+  const waits = await deployment.restate.call("CallbackPath", pathKey(path), "list", null);
   if (method === "POST" && (await callPath(deployment, waits, arrival))) return { type: "received" };
   const allowed = new Set(starts.flatMap(({ terms }) => terms.methods));
   if (waits.length && method !== "POST") allowed.add("POST");
