@@ -64,9 +64,9 @@ export class Reloader {
     const { watchReadings } = await import("./watching.ts");
     await this.#watcher?.close();
     this.#watcher = await watchReadings(this.reader, {
-      onEvent: (renaming) => {
+      onEvent: (replaced) => {
         this.#mustLook = true;
-        this.#mustWatch ||= renaming;
+        this.#mustWatch ||= replaced;
         this.#wake();
       },
       onError: (error) => this.log.warn(`a change of the configuration may need SIGHUP: ${messageOf(error)}`),

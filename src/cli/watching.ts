@@ -1,12 +1,12 @@
 /** Watches what a configuration was read from. An event here is only a reason to look: `Reader.change` decides. */
 import { existsSync } from "node:fs";
-import { dirname, sep } from "node:path";
+import { dirname, join, sep } from "node:path";
 import { type FSWatcher, watch } from "chokidar";
 import type { Reader } from "../config/reader.ts";
 
 export interface Listener {
-  /** After a `renaming`, a watch may be left on a file or a folder that has been replaced. */
-  onEvent(renaming: boolean): void;
+  /** If a watched file or folder may have been `replaced`, its watch may be left on the old one. */
+  onEvent(replaced: boolean): void;
   onError(error: unknown): void;
 }
 
@@ -33,7 +33,11 @@ export async function watchReadings({ files, folders }: Reader, listener: Listen
     ignored: (path, stats) => !named.has(path) && (!isSubfolder(path) || stats?.isFile() === true),
   });
   watcher.on("all", () => listener.onEvent(false));
-  watcher.on("raw", (event) => event === "rename" && listener.onEvent(true));
+  // Any name counts, since it may be a link on the way to one of the files.
+  watcher.on("raw", (event, name, details) => {
+    const path = join((details as { watchedPath?: string }).watchedPath ?? "", name ?? "");
+    if (event === "rename") listener.onEvent(named.has(path) || isSubfolder(path));
+  });
   watcher.on("error", listener.onError);
   await new Promise<void>((ready) => watcher.once("ready", ready));
   return watcher;

@@ -18,8 +18,10 @@ export interface Firing {
 }
 
 /** What a start gives when someone fires it, and not its trigger. */
-export const payloadByHand = ({ kind }: Step, principal: string | null, now: number): Json =>
-  kind.name === "once" ? { fired_at: now } : { requested_by: principal };
+export function payloadByHand({ kind }: Step, principal: string | null, now: number): Json {
+  const own: JsonObject = { once: { fired_at: now }, schedule: { scheduled_for: now }, loop: { iteration: 0 } };
+  return own[kind.name] ?? { requested_by: principal };
+}
 
 /** Any principal who sees its workflow may fire it. */
 export const isOpenToAll = ({ kind }: Step): boolean => kind.name === "manual" || kind.name === "a2a";

@@ -1,4 +1,4 @@
-import { utimesSync } from "node:fs";
+import { utimesSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { readSource } from "../../src/config/files.ts";
@@ -140,4 +140,15 @@ test("a reload holds webhooks to the address that is listening, whatever the fil
     diagnostics: [{ message: expect.stringContaining("auth") }],
     postponed: ["gateway.host"],
   });
+});
+
+test("a change is one of the text or the listing that was read, not a touch or a file beside them", () => {
+  const folder = folderWith({ "stepwell.yaml": "workflows: {dir: .}", "a.json": flow("a") });
+  const reader = new Reader();
+  loadConfiguration(reader.source(join(folder, "stepwell.yaml")), reader);
+  utimesSync(join(folder, "a.json"), 1, 1);
+  writeFileSync(join(folder, "serve.log"), "reloaded");
+  expect(reader.change()).toBeUndefined();
+  writeFileSync(join(folder, "b.json"), "{}");
+  expect(reader.change()).toBeDefined();
 });

@@ -199,6 +199,13 @@ describe.each(["every: 1h", 'cron: "0 * * * *"'])("after an outage, with %s", (c
   });
 });
 
+test("fired by hand, it gives the present time and keeps its own", async () => {
+  const deployment = await after(MINUTE, "every: 1h");
+  await deployment.start(scheduled("every: 1h"));
+  await deployment.world.runFor(HOUR);
+  expect(minutesOf(deployment)).toEqual([1, 60]);
+});
+
 test("at fires however late it is", async () => {
   const deployment = await after(0, "at: 1h");
   deployment.outage(DAY);

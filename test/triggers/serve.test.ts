@@ -131,6 +131,16 @@ describe("a reload", () => {
     await expect.poll(async () => (await api.call("GET", "/v1/workflows/second")).status).toBe(404);
   });
 
+  test("goes on following a folder that has been replaced by a copy", async () => {
+    write("copy/first.json", giving("first", 3));
+    renameSync(join(files, "flows"), join(files, "old"));
+    renameSync(join(files, "copy"), join(files, "flows"));
+    for (const output of [1, 2]) {
+      write("flows/third.json", giving("third", output));
+      await expect.poll(() => outputOf("third")).toBe(output);
+    }
+  });
+
   test("follows a link that is pointed at another folder", async () => {
     write("mount/v2/flow.json", giving("mounted", 2));
     symlinkSync("v2", join(files, "mount/..next"));
