@@ -65,6 +65,8 @@ test.concurrent("a signal reaches only a run that its sender may see, and says w
   expectProblem(await signal({ name: "..", run: own.id }), 409, "already ended as completed");
 
   const env = { STEPWELL_URL: api.url, STEPWELL_TOKEN: tokenOf("ops") };
+  const mistyped = await stepwell(["signal", "..", "--payload", "{paid: true}"], { env });
+  expect(mistyped).toMatchObject({ code: 2, stderr: expect.stringContaining("--payload is not valid JSON") });
   expect(await stepwell(["signal", "..", "--payload", "[1]"], { env })).toMatchObject({
     code: 0,
     stdout: "Woke 1 wait.\n",
