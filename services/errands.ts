@@ -52,9 +52,13 @@ export class Errands {
   async setAlarm(at: number | undefined, now: number): Promise<void> {
     const { saved } = this;
     if (at === saved.alarm?.at) return;
-    this.#cancel(saved.alarm?.invocation);
-    delete saved.alarm;
+    this.dropAlarm();
     if (at !== undefined) saved.alarm = { at, invocation: await this.#sendAlarm(at, at - now).invocationId };
+  }
+
+  dropAlarm(): void {
+    this.#cancel(this.saved.alarm?.invocation);
+    delete this.saved.alarm;
   }
 
   #sendAlarm(at: number, inMs: number): restate.InvocationHandle {

@@ -7,8 +7,9 @@ import type { Definition } from "../src/language/definition.ts";
 import type { Moment } from "../src/protocol/catalog.ts";
 import type { Gate } from "../src/protocol/gates.ts";
 import { filled } from "../src/protocol/letters.ts";
-import { type HistoryEntry, hasEnded, type RunSummary } from "../src/protocol/runs.ts";
+import { type HistoryEntry, hasEnded, type RunEvent, type RunSummary } from "../src/protocol/runs.ts";
 import { OPEN_GATE_PREFIX, SUMMARY_KEY } from "../src/protocol/services.ts";
+import { audit, fingerprintOf } from "./audit.ts";
 import type { Caller } from "./caller.ts";
 import { defineObject, exclusive, type Host, Peers, shared } from "./handlers.ts";
 import {
@@ -41,6 +42,9 @@ const opensWithCalls = ({ starts, deadlineMs }: Definition): boolean =>
     .every(({ kind, when, retry, onError }) => kind.group === "call" && !when && !retry && onError === "fail");
 
 export function runService(host: Host, caller: Caller): restate.VirtualObjectDefinition<string, unknown> {
+  const take = async (ctx: restate.ObjectContext, saved: Saved, moment: Moment, event: RunEvent): Promise<Saved> =>
+    new Slice(ctx, host, caller, await host.store.definition(saved.run.hash), moment).take(saved, event);
+
   return defineObject(
     host,
     "Run",
@@ -51,7 +55,10 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
           const [earlier, moment] =
             minted && opensWithCalls(definition) ? [null, minted] : await savedAndMoment(ctx, host);
           const saved = earlier ?? (await new Slice(ctx, host, caller, definition, moment).start(request, eager));
-          return viewOf(saved.run);
+          if (!("turnedAway" in saved)) return viewOf(saved.run);
+          // A principal is told, and a trigger is not.
+          if (request.principal === null) ctx.console.warn(`start "${request.start}" made no run: ${saved.message}`);
+          return saved;
         },
         // When a partition changes leader the ingress sends a call again, and a minted id is not checked.
         { idempotencyRetention: { minutes: 5 } },
@@ -60,11 +67,24 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
       event: exclusive(async (ctx, event) => {
         const [saved, moment] = await savedAndMoment(ctx, host);
         const subscribes = event.type === "subscribe";
-        if (saved && (subscribes || !hasEnded(saved.run.status)))
-          await new Slice(ctx, host, caller, await host.store.definition(saved.run.hash), moment).take(saved, event);
+        if (saved && (subscribes || !hasEnded(saved.run.status))) await take(ctx, saved, moment, event);
         else if (subscribes) new Peers(ctx, host).post(filled(event.blank, null));
         return null;
       }),
+
+      audit: shared((ctx, { pool }) => audit(ctx, host, pool), { ingressPrivate: true }),
+
+      verify: exclusive(
+        async (ctx, { pool, suspect }) => {
+          const [saved, moment] = await savedAndMoment(ctx, host);
+          if (!saved || hasEnded(saved.run.status))
+            new Peers(ctx, host).send("Pool", pool, "release", { run: ctx.key });
+          else if (saved.run.status === "pending") await take(ctx, saved, moment, { type: "admit", pool });
+          else if (suspect === fingerprintOf(saved)) await take(ctx, saved, moment, { type: "lost" });
+          return null;
+        },
+        { ingressPrivate: true },
+      ),
 
       ring: shared(
         async (ctx, { at }) => {

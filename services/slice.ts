@@ -12,6 +12,7 @@ import { newSecret } from "../src/engine/callbacks.ts";
 import { Run } from "../src/engine/run.ts";
 import type { Command } from "../src/engine/state.ts";
 import type { Definition } from "../src/language/definition.ts";
+import type { TurnedAway } from "../src/protocol/admission.ts";
 import type { CallRequest } from "../src/protocol/calls.ts";
 import type { Moment } from "../src/protocol/catalog.ts";
 import { FORMAT } from "../src/protocol/format.ts";
@@ -62,7 +63,7 @@ export class Slice {
     this.#moment = { ...moment };
   }
 
-  async start(request: StartRequest, eager: boolean): Promise<Saved> {
+  async start(request: StartRequest, eager: boolean): Promise<Saved | TurnedAway> {
     const secret = this.definition.callbacks.size ? await this.ctx.run(newSecret) : undefined;
     this.#saver = new Saver(this.ctx, this.host);
     const { readPage } = this.#saver;
@@ -77,6 +78,7 @@ export class Slice {
     };
     this.#errands = new Errands(this.ctx, this.#peers, this.#saved);
     await this.#advance(false);
+    if (this.#run.turnedAway) return this.#run.turnedAway;
     if (eager && this.#run.hasWork && !this.#run.needsSave) {
       // The run exists before its first call, for whoever that call tells about it.
       this.#saver.sketch(this.#run, this.#saved);
@@ -90,8 +92,9 @@ export class Slice {
     this.#hadEnded = saved.run.finishedAt !== null;
     this.#saver = new Saver(this.ctx, this.host, saved);
     this.#errands = new Errands(this.ctx, this.#peers, saved);
-    if (event.type === "continue") saved.continuing = false;
+    if (event.type === "continue" || event.type === "lost") saved.continuing = false;
     if (event.type === "alarm" && event.at === saved.alarm?.at) delete saved.alarm;
+    if (event.type === "lost") this.#errands.dropAlarm();
     if (event.type === "result" && event.bypassed) this.#errands.cancelEffect(event.ticket);
     if (event.type === "result") delete saved.effects[event.ticket];
     this.#run = new Run(this.definition, saved.run, this.#saver.readPage, this.#readMemory);
@@ -194,13 +197,16 @@ export class Slice {
     await this.#errands.learnEffectIds();
     await this.#errands.setAlarm(this.#run.nextAlarmAt, this.#moment.now);
     const continues = this.#run.hasWork && !saved.continuing;
-    if (continues) saved.continuing = true;
+    if (continues) {
+      // Before the state says so, or an audit could come between the two.
+      this.#peers.send("Run", this.ctx.key, "event", { type: "continue" });
+      saved.continuing = true;
+    }
     if (!this.#saver.save(this.#run, saved)) {
       this.#run.abandon(`the run's state is over the limit of ${inMib(MAX_STATE_BYTES)}`);
       await this.#work(false);
       return this.#finish();
     }
-    if (continues) this.#peers.send("Run", this.ctx.key, "event", { type: "continue" });
     const { finishedAt, settings } = saved.run;
     if (finishedAt !== null && !this.#hadEnded && settings.retentionMs !== undefined) {
       this.#peers.send("Run", this.ctx.key, "purge", null, finishedAt + settings.retentionMs);

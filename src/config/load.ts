@@ -58,6 +58,7 @@ export const runSettingsOf = ({ agent, limits, retention }: Config): RunSettings
   maxSteps: limits.run.steps,
   inlineMaxBytes: limits.inline_max_bytes,
   fanOut: limits.workflow.fan_out,
+  maxRuns: limits.max_runs,
   retentionMs: retention.runs,
 });
 

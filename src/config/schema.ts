@@ -6,7 +6,7 @@ import { webhookAuth } from "../kinds/webhook-fields.ts";
 import { role } from "../protocol/principals.ts";
 import type { Retention } from "../protocol/streams.ts";
 import { positiveDuration } from "../values/duration.ts";
-import { MAX_CALL_MS, MAX_VALUE_BYTES } from "../values/limits.ts";
+import { MAX_CALL_MS, MAX_DEPLOYMENT_RUNS, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { mailbox } from "../values/mailbox.ts";
 import { json, labels, name, notBuilt, oneOrMany } from "../values/shapes.ts";
 import { connector } from "./connectors.ts";
@@ -91,7 +91,8 @@ export const configSchema = z.strictObject({
       inline_max_bytes: z.int().min(64).max(MAX_VALUE_BYTES).default(65_536),
       run: z.strictObject({ steps: z.int().min(1).default(1_000_000), ...notBuilt("tokens") }).prefault({}),
       workflow: z.strictObject({ fan_out: z.int().min(1).max(1024).default(8) }).prefault({}),
-      ...notBuilt("max_runs", "step_timeout", "max_message_depth"),
+      max_runs: z.int().min(1).max(MAX_DEPLOYMENT_RUNS).optional(),
+      ...notBuilt("step_timeout", "max_message_depth"),
     })
     .prefault({}),
   retention: z.strictObject({ runs: positiveDuration.prefault("30d") }).prefault({}),

@@ -1,11 +1,13 @@
 /** What each event and each timer means for a run. */
 
 import { fail } from "../kinds/kind.ts";
+import type { Verdict } from "../protocol/admission.ts";
 import type { GateOutcome } from "../protocol/gates.ts";
 import { filled } from "../protocol/letters.ts";
 import { isOpenTo } from "../protocol/reach.ts";
 import type { RunEvent } from "../protocol/runs.ts";
 import { formatDuration } from "../values/duration.ts";
+import { ADMISSION_TICKET, admit, evict, hearVerdict } from "./admission.ts";
 import { announceAnswer } from "./announcements.ts";
 import { act, ask, timedOut } from "./attempts.ts";
 import { steer } from "./bodies.ts";
@@ -14,7 +16,6 @@ import { findCaller, postpones, resend } from "./calls.ts";
 import { settle } from "./conclusions.ts";
 import { onGateMailResult, sendGateMail } from "./gate-mail.ts";
 import type { Machine } from "./machine.ts";
-import { setOut } from "./opening.ts";
 import { gateIdOf, type Place } from "./place.ts";
 import { hearCheck, resume } from "./policies/clearance.ts";
 import { enqueue } from "./scheduler.ts";
@@ -33,15 +34,17 @@ export async function onEvent(machine: Machine, event: RunEvent): Promise<void> 
     case "alarm":
       return;
     case "admit":
-      if (state.status !== "pending") return;
-      state.status = "running";
-      machine.history.push({ at: machine.now, type: "run", status: "running" });
-      return setOut(machine);
+      return admit(machine, event.pool);
+    case "evict":
+      return evict(machine, event.pool);
+    case "lost":
+      return machine.end("cancelled", "an invocation that the run needed was killed or cancelled in Restate");
     case "result":
       return takeReport(machine, event.ticket, event.result) ? undefined : onResult(machine, event);
     case "gate":
       return place && awaited === "gate" ? onGate(machine, place, event.outcome) : undefined;
     case "heard":
+      if (event.ticket === ADMISSION_TICKET) return hearVerdict(machine, event.value as Verdict);
       if (place && awaited === "policy") return hearCheck(machine, place, event.value);
       return place && awaited === "wait" ? hear(machine, place, event.value) : hold(machine, event.ticket, event.value);
     case "expired":

@@ -1,6 +1,7 @@
 /** A run's state with the means to find things in it, and what has come of it since the driver last looked. */
 
 import type { Definition, Graph, Step } from "../language/definition.ts";
+import type { TurnedAway } from "../protocol/admission.ts";
 import { type Ambient, QUIET } from "../protocol/catalog.ts";
 import type { Letter } from "../protocol/letters.ts";
 import type { MemoryReader } from "../protocol/memory.ts";
@@ -14,6 +15,7 @@ import {
 } from "../protocol/runs.ts";
 import type { PageReader } from "../protocol/stored.ts";
 import { shorten } from "../values/text.ts";
+import { releaseSlots } from "./admission.ts";
 import { announceEnd } from "./announcements.ts";
 import { Data } from "./data.ts";
 import { gateIdOf, type Place, Scope, splitTicket } from "./place.ts";
@@ -55,6 +57,9 @@ export class Machine {
   /** Roughly how much computing the run has done, counted in steps. */
   effort = 0;
   wantsSave = false;
+  /** The run is new, and has not yet shown a status. */
+  isUnseen = false;
+  turnedAway?: TurnedAway;
   openScopes: number;
   readonly #scopes = new Map<string, Scope>();
 
@@ -174,7 +179,8 @@ export class Machine {
     const error = status === "completed" ? null : (reason ?? null);
     Object.assign(this.state, { status, error, cause: cause ?? null, finishedAt: this.now, undos: undefined });
     this.history.push({ at: this.now, type: "run", status, reason, by });
-    announceEnd(this);
+    releaseSlots(this);
+    if (!this.isUnseen) announceEnd(this);
   }
 
   #surroundingsOf(state: ScopeState): [Graph, ScopeState, Place?] {

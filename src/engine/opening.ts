@@ -1,7 +1,9 @@
 /** How a run comes to be, and sets out. */
+
 import type { Definition } from "../language/definition.ts";
 import type { StartRequest } from "../protocol/runs.ts";
 import { MAX_GATHERED_BYTES } from "../values/limits.ts";
+import { seekAdmission } from "./admission.ts";
 import { announceStart } from "./announcements.ts";
 import { issueTokens } from "./callbacks.ts";
 import { closeIfIdle } from "./conclusions.ts";
@@ -18,7 +20,7 @@ export function freshState(definition: Definition, request: StartRequest, now: n
       id,
       workflow: definition.name,
       hash,
-      status: "running",
+      status: "pending",
       key,
       principal,
       parent: ancestors.at(-1) ?? null,
@@ -33,16 +35,13 @@ export function freshState(definition: Definition, request: StartRequest, now: n
     scopes: { "": { steps: freshSteps(definition.graph) } },
   };
   state.secret = request.secret;
-  if (request.waitsFor) Object.assign(state, { status: "pending", waitsFor: request.waitsFor });
   return state;
 }
 
-export async function fire(machine: Machine, { start, payload, inputs }: StartRequest): Promise<void> {
+export async function fire(machine: Machine, { start, payload, inputs, waitsFor }: StartRequest): Promise<void> {
   const { definition, data, top, now } = machine;
-  const { status, waitsFor, principal } = machine.state;
-  machine.history.push({ at: now, type: "run", status, reason: waitsFor, by: principal ?? undefined });
+  machine.isUnseen = true;
   machine.state.inputs = data.store(inputs, MAX_GATHERED_BYTES);
-  announceStart(machine);
   for (const step of definition.starts) {
     const fired = step.id === start;
     if (fired)
@@ -53,11 +52,24 @@ export async function fire(machine: Machine, { start, payload, inputs }: StartRe
       });
     machine.setStatus(top.at(step), fired ? "done" : "skipped");
   }
-  if (status !== "pending") await setOut(machine);
+  if (waitsFor) show(machine, "pending", waitsFor);
+  else await seekAdmission(machine);
+}
+
+/** With its first status the run is made, and that status opens its history. */
+export function show(machine: Machine, status: "pending" | "running", waitsFor?: string): void {
+  const { state, history, now } = machine;
+  Object.assign(state, { status, waitsFor });
+  const entry = { type: "run", status, reason: waitsFor } as const;
+  if (!machine.isUnseen) return void history.push({ at: now, ...entry });
+  machine.isUnseen = false;
+  history.unshift({ at: state.createdAt, ...entry, by: state.principal ?? undefined });
+  announceStart(machine);
 }
 
 export async function setOut(machine: Machine): Promise<void> {
   const { definition, top, now } = machine;
+  show(machine, "running");
   if (definition.deadlineMs) addTimer(machine.state, { at: now + definition.deadlineMs, purpose: "deadline" });
   issueTokens(machine, top, definition.graph.steps);
   review(machine, top, definition.graph.steps);

@@ -5,6 +5,7 @@
  */
 
 import type { Definition, Step } from "../language/definition.ts";
+import type { TurnedAway } from "../protocol/admission.ts";
 import type { Moment } from "../protocol/catalog.ts";
 import type { MemoryReader } from "../protocol/memory.ts";
 import type { HistoryEntry, RunEvent, StartRequest } from "../protocol/runs.ts";
@@ -52,6 +53,11 @@ export class Run {
 
   get hasEnded(): boolean {
     return this.#machine.hasEnded;
+  }
+
+  /** If so, there is no run: the driver carries out its commands, and saves nothing. */
+  get turnedAway(): TurnedAway | undefined {
+    return this.#machine.turnedAway;
   }
 
   /** When the driver must send an alarm. */

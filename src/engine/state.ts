@@ -8,6 +8,7 @@ import type { Principal } from "../protocol/principals.ts";
 import type { CompensationTally, EndStatus, RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Lineage } from "../protocol/triggers.ts";
+import type { Admission } from "./admission.ts";
 import type { Log } from "./data.ts";
 import type { GateMail } from "./gate-mail.ts";
 import type { Clearance } from "./policies/clearance.ts";
@@ -35,6 +36,7 @@ export interface RunState extends RunSummary {
   secret?: string;
   lineage?: Lineage;
   subscribers?: Record<string, Letter>;
+  admission?: Admission;
   /** An `Undo` for each step with a compensation that is done, in that order. */
   undos?: Log;
   unwinding?: Unwinding;

@@ -2,6 +2,7 @@
 
 import { clashOf } from "../language/webhooks.ts";
 import { type Applied, type Catalog, type CatalogChange, type CatalogEntry, QUIET } from "../protocol/catalog.ts";
+import { resizeDeployment, resizeWorkflows } from "./admission/resizing.ts";
 import { type Context, defineObject } from "./keeper.ts";
 import { tellRosters } from "./roster.ts";
 import { redeclare } from "./streams/declaring.ts";
@@ -16,6 +17,7 @@ async function write(ctx: Context, catalog: Catalog, before: CatalogEntry[], afr
   // A run that finds its roster unloaded is cancelled, so that comes before anyone can start one.
   await tellRosters(ctx, "load", entries, before);
   ctx.set(KEY, { ...catalog, ambient: { ...catalog.ambient, events: await eventsHeardBy(ctx, entries) } });
+  await resizeWorkflows(ctx, before, entries);
   await rearm(ctx, before, entries, afresh);
   await forgetReaders(ctx, before, entries);
   await tellRosters(ctx, "unload", before, entries);
@@ -60,6 +62,7 @@ export const catalog = defineObject(
         const clash = await clashIn(ctx, entry, own);
         if (clash) ctx.log("warn", `workflow "${entry.name}" has lost a webhook to the configuration: ${clash}`);
       }
+      resizeDeployment(ctx, settings?.maxRuns, applied.settings.maxRuns);
       await redeclare(ctx, streams, applied.streams);
       await write(ctx, { ...applied, entries, ambient }, before, restarted);
       return { type: "applied", shadowed: runtime.map(({ name }) => name).filter((name) => owned.has(name)) };

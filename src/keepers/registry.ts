@@ -1,3 +1,5 @@
+import { pool } from "./admission/pool.ts";
+import { queue } from "./admission/queue.ts";
 import { catalog } from "./catalog.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
@@ -27,6 +29,8 @@ import { slots } from "./webhooks/slots.ts";
 
 export const KEEPERS: readonly Keeper[] = [
   log,
+  pool,
+  queue,
   stream,
   streamReader,
   memory,

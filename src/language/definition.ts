@@ -1,7 +1,9 @@
 /** A workflow once it has loaded: checked, compiled, and the same wherever its hash is. */
+
 import type { Expression } from "../expressions/expression.ts";
 import type { Template } from "../expressions/template.ts";
 import type { Callback, Kind, WriteMode } from "../kinds/kind.ts";
+import type { Overflow, Priority } from "../protocol/admission.ts";
 import type { Audience } from "../protocol/principals.ts";
 import type { JsonObject } from "../values/json.ts";
 import type { JsonSchema } from "../values/json-schema.ts";
@@ -27,12 +29,16 @@ export interface Definition {
   variables: ReadonlyMap<string, Variable>;
   key?: Template;
   access?: Audience;
+  /** Without it, the workflow has no limit of its own. */
+  concurrency?: Concurrency;
+  priority: Priority;
   maxSteps?: number;
   deadlineMs?: number;
   /** How long its runs may go on once it is changed or removed. Without it, they go on to their end. */
   cancelAfterMs?: number;
 }
 
+export type Concurrency = { maxRuns: number; overflow: Overflow; byKey: boolean };
 export type Variable = { schema?: JsonSchema; reducer?: WriteMode };
 
 /** The top level, or one body. */

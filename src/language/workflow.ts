@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { Template } from "../expressions/template.ts";
 import { writeMode } from "../kinds/fields.ts";
+import { PRIORITIES } from "../protocol/admission.ts";
 import { audience } from "../protocol/principals.ts";
 import { positiveDuration } from "../values/duration.ts";
 import { isObject, type Json, typeName } from "../values/json.ts";
@@ -10,6 +11,7 @@ import { jsonSchema } from "../values/json-schema.ts";
 import { MAX_TOP_LEVEL_STEPS } from "../values/limits.ts";
 import { check, json, name, notBuilt } from "../values/shapes.ts";
 import { sha256 } from "../values/text.ts";
+import { checkConcurrency, concurrency, concurrencyOf } from "./admission.ts";
 import { substituteVars } from "./config-vars.ts";
 import { type Definition, everyStepOf } from "./definition.ts";
 import { siteFor } from "./fields.ts";
@@ -22,10 +24,6 @@ import { clashOf } from "./webhooks.ts";
 const RUN_NAMES = ["inputs", "input", "run", "steps", "vars", "env", "source", "memory"];
 
 const withSchema = z.strictObject({ schema: jsonSchema.optional() });
-const unlimited = json.refine(
-  (value) => value === "unlimited",
-  'only "unlimited" is supported by this version of Stepwell',
-);
 
 const unload = z.strictObject({
   policy: z.enum(["drain", "cancel", "detach"]).default("drain"),
@@ -52,10 +50,11 @@ export const documentSchema = z.strictObject({
       ...notBuilt("tokens", "budget"),
     })
     .optional(),
-  concurrency: z.strictObject({ max_runs: unlimited, ...notBuilt("on_overflow", "scope") }).optional(),
+  concurrency: concurrency.optional(),
+  priority: z.enum(PRIORITIES).default("normal"),
   unload: unload.optional(),
   layout: json.optional(),
-  ...notBuilt("priority", "durable", "tool"),
+  ...notBuilt("durable", "tool"),
 });
 
 export type Compiled = { definition?: Definition; problems: Problem[] };
@@ -90,6 +89,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
     steps && count <= MAX_TOP_LEVEL_STEPS ? compileGraph(steps, around, 0, report.within(["steps"])) : undefined;
   const clash = top && graph && clashOf({ name: top.name, graph }, []);
   if (clash) report.add([clash]);
+  checkConcurrency(document, graph, report);
   const keySite = siteFor([...START_NAMES, "inputs", "input"], report.within(["key"], "key"));
   const key = typeof document.key === "string" ? new Template(document.key, keySite) : undefined;
 
@@ -113,6 +113,8 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
     variables,
     key,
     access: top.access,
+    concurrency: concurrencyOf(top.concurrency),
+    priority: top.priority,
     maxSteps: top.limits?.steps,
     deadlineMs: top.limits?.deadline,
     cancelAfterMs: top.unload && { drain: top.unload.timeout, cancel: 0, detach: undefined }[top.unload.policy],

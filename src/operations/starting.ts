@@ -53,7 +53,9 @@ async function create(deployment: Deployment, principal: Principal, order: Start
     settings,
   };
   const minted = order.idempotencyKey === undefined ? { now, ambient } : undefined;
-  return deployment.restate.call("Run", id, "start", { ...request, eager: Boolean(order.waitMs), minted });
+  const run = await deployment.restate.call("Run", id, "start", { ...request, eager: Boolean(order.waitMs), minted });
+  if ("turnedAway" in run) throw new Refusal("full", run.message);
+  return run;
 }
 
 /** Returns once the run is durable, or with `waitMs`, once it has ended or that time has passed. */

@@ -27,6 +27,8 @@ export interface RunSettings {
   maxSteps: number;
   inlineMaxBytes: number;
   fanOut: number;
+  /** Of all workflows together. */
+  maxRuns?: number;
   /** How long the run is kept once it has ended. */
   retentionMs?: number;
   /** Unknown only until a gateway has started. */
@@ -71,7 +73,11 @@ export type Ending = Pick<RunSummary, "workflow" | "error" | "principal"> & {
  */
 export type RunEvent =
   | { type: "continue" }
-  | { type: "admit" }
+  | { type: "admit"; pool?: string }
+  /** It has lost its place in the pool's queue. */
+  | { type: "evict"; pool: string }
+  /** An invocation that it needed was killed in Restate. */
+  | { type: "lost" }
   | { type: "alarm"; at: number }
   | { type: "result"; ticket: string; result: CallResult; bypassed?: true; aborted?: true }
   | { type: "gate"; ticket: string; outcome: GateOutcome }

@@ -1,6 +1,7 @@
 /** Every Restate handler, with what it takes and gives. Callers and handlers are both checked against this. */
 
 import type { Json } from "../values/json.ts";
+import type { AdmissionServices, TurnedAway } from "./admission.ts";
 import type { ArtifactServices } from "./artifacts.ts";
 import type { CallRequest } from "./calls.ts";
 import type { Application, Applied, Catalog, CatalogChange, CatalogEntry, Moment } from "./catalog.ts";
@@ -21,7 +22,8 @@ import type { OpenCallback, WebhookServices } from "./webhooks.ts";
 export type Interest = { pages: number | null };
 
 export interface Services
-  extends ArtifactServices,
+  extends AdmissionServices,
+    ArtifactServices,
     MemoryServices,
     StreamServices,
     WebhookServices,
@@ -37,12 +39,15 @@ export interface Services
      * With `eager`, the first slice makes calls before it answers. A second start changes nothing, unless
      * `minted` vouches that the id was made at that moment for this one request, which spares a round trip.
      */
-    start(request: StartRequest & { eager?: boolean; minted?: Moment }): RunView;
+    start(request: StartRequest & { eager?: boolean; minted?: Moment }): RunView | TurnedAway;
     event(event: RunEvent): null;
     /** Sleeps until `at`, and then sends the alarm. */
     ring(alarm: { at: number }): null;
     watch(watcher: Interest & { awakeable: string; until: number }): null;
     purge(none: null): null;
+    /** A pool asks whether the run will ever give back its slot. */
+    audit(request: { pool: string }): null;
+    verify(request: { pool: string; suspect?: string }): null;
 
     summary(none: null): RunSummary | null;
     view(none: null): RunView | null;

@@ -3,6 +3,7 @@
 import type { Rate } from "../values/duration.ts";
 import type { Json, JsonObject } from "../values/json.ts";
 import { sha256 } from "../values/text.ts";
+import type { TurnedAway } from "./admission.ts";
 import type { Waiter } from "./letters.ts";
 import type { RunView, StartRequest } from "./runs.ts";
 import type { Signal } from "./signals.ts";
@@ -51,7 +52,7 @@ type NoSlot = { type: "busy" } | { type: "full"; message: string };
 export type Room = { type: "taken" } | { type: "queue" } | NoSlot;
 
 export type Taken =
-  | { type: "started"; run: RunView }
+  | { type: "started"; run: RunView | TurnedAway }
   | { type: "duplicate" }
   | { type: "limited"; retryAfterMs: number }
   | NoSlot

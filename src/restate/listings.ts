@@ -67,3 +67,11 @@ export async function selectBallots(restate: RestateClient, gates: string[]): Pr
     }),
   );
 }
+
+/** Those of these invocations that have not ended. */
+export async function selectLiveInvocations(restate: RestateClient, ids: string[]): Promise<string[]> {
+  const rows = await restate.query<{ id: string }>(
+    `SELECT id FROM sys_invocation_status WHERE id IN (${ids.map(literal)}) AND status != 'completed'`,
+  );
+  return rows.map(({ id }) => id);
+}

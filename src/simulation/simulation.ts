@@ -58,7 +58,7 @@ export class Simulation {
     return this.world.configure(definitions, this.settings, arms, this.options.streams);
   }
 
-  /** Starts a run by hand. Throws `BadInputsError` where a server would make no run. */
+  /** Starts a run by hand. Throws where a server would make no run. */
   async start(definition: Definition, order: Order = {}): Promise<VirtualRun> {
     const { world, settings, runs } = this;
     const { id = runs.size ? `virtual${runs.size + 1}` : "virtual", principal = null, actor, inputs: given } = order;
@@ -67,7 +67,7 @@ export class Simulation {
     const { now } = world;
     const payload = payloadByHand(start, principal, now);
     const prepared = await prepareStart(definition, { start, payload, given, instance: settings.instance, now });
-    return this.#create({
+    const run = await this.#create({
       id,
       hash: definition.hash,
       start: start.id,
@@ -77,12 +77,15 @@ export class Simulation {
       settings,
       ...prepared,
     });
+    if (run.turnedAway) throw new Error(run.turnedAway.message);
+    return run;
   }
 
   async #create(request: StartRequest): Promise<VirtualRun> {
     const run = await VirtualRun.start(this.world.definitions.get(request.hash) as Definition, request, this);
     this.runs.set(request.id, run);
     await run.take({ type: "continue" });
+    if (run.turnedAway) this.runs.delete(request.id);
     return run;
   }
 
@@ -90,8 +93,13 @@ export class Simulation {
   async #deliver({ key = "", handler, input }: Letter): Promise<unknown> {
     const run = this.runs.get(key);
     switch (handler) {
-      case "start":
-        return viewOf((run ?? (await this.#create(input as StartRequest))).state);
+      case "start": {
+        const { turnedAway, state } = run ?? (await this.#create(input as StartRequest));
+        return turnedAway ?? viewOf(state);
+      }
+      // Nothing can be killed here.
+      case "audit":
+        return null;
       case "event": {
         const event = input as RunEvent;
         if (run) await run.take(event);

@@ -1,8 +1,10 @@
 /** Drives one run of a simulation. */
+
 import { newSecret } from "../engine/callbacks.ts";
 import { Run } from "../engine/run.ts";
 import type { Command, RunState } from "../engine/state.ts";
 import type { Definition } from "../language/definition.ts";
+import type { TurnedAway } from "../protocol/admission.ts";
 import type { CallRequest, CallResult } from "../protocol/calls.ts";
 import { type Ballot, type CastResult, type Gate, isVote, outcomeOf, refusalOf } from "../protocol/gates.ts";
 import type { HistoryEntry, RunEvent, StartRequest } from "../protocol/runs.ts";
@@ -54,6 +56,10 @@ export class VirtualRun {
 
   get hasEnded(): boolean {
     return this.run.hasEnded;
+  }
+
+  get turnedAway(): TurnedAway | undefined {
+    return this.run.turnedAway;
   }
 
   get openGates(): Gate[] {
@@ -110,7 +116,7 @@ export class VirtualRun {
     if (run.hasWork) this.send({ type: "continue" });
     this.#setAlarm(run.nextAlarmAt);
 
-    const restores = run.needsSave || options.restores?.();
+    const restores = !run.turnedAway && (run.needsSave || options.restores?.());
     for (const [page, text] of run.takePages()) this.pages.set(page, text);
     for (const entry of run.takeHistory()) this.history.push(entry);
     if (restores)

@@ -89,6 +89,9 @@ export class World {
   async step(until = Number.POSITIVE_INFINITY): Promise<boolean> {
     const [job] = this.#jobs;
     if (!job || job.at > until) return false;
+    // Patrols go on for as long as a run is queued, and never find anything here.
+    if (until === Number.POSITIVE_INFINITY && this.#jobs.every(({ letter }) => letter?.handler === "patrol"))
+      return false;
     this.#jobs.shift();
     this.now = Math.max(this.now, job.at);
     await job.work();
@@ -127,7 +130,7 @@ export class World {
       clearAll: () => state.clear(),
       once: async (read) => copy(await read({ now: this.now, catalog: this.catalog })),
       definition: async (hash) => this.definitions.get(hash) as Definition,
-      call: (service, key, handler, input) => this.call(letter(service, key, handler, input)),
+      call: (service, key, handler, input) => this.callInTurn(letter(service, key, handler, input)),
       callAll: async <Reply>(letters: Letter[]) => {
         const replies: Reply[] = [];
         for (const one of letters) replies.push(await this.call(one));

@@ -34,6 +34,11 @@ export const MAX_SIGNAL_BYTES = MIB;
 export const MAX_HELD_SIGNALS = 1000;
 export const MAX_CHILD_DEPTH = 16;
 
+export const MAX_WORKFLOW_RUNS = 1024;
+/** A pool's slots come with every call to it. */
+export const MAX_DEPLOYMENT_RUNS = 10_000;
+export const MAX_QUEUED_RUNS = 100_000;
+
 export const MAX_CALL_MS = 24 * 3_600_000;
 export const MAX_DURATION_MS = 100 * 365 * 24 * 3_600_000;
 

@@ -135,9 +135,8 @@ describe("what is not built is refused by its name, never ignored", () => {
     expect(errorsOf(around(`{${GET}, ${field}}`))).toEqual(only(NOT_BUILT)),
   );
 
-  test.each(["priority: low", "durable: false", "tool: {}", "concurrency: {max_runs: 2}", "limits: {tokens: 5}"])(
-    "a workflow's %s",
-    (top) => expect(errorsOf(around("kind: noop", top))).toEqual(only("supported by this version")),
+  test.each(["durable: false", "tool: {}", "limits: {tokens: 5}"])("a workflow's %s", (top) =>
+    expect(errorsOf(around("kind: noop", top))).toEqual(only("supported by this version")),
   );
 });
 

@@ -54,6 +54,7 @@ export async function freePort() {
 export function chain(steps, output = undefined, more = {}) {
   const all = Object.entries({ start: { kind: "manual" }, ...steps, done: { kind: "finish", output } });
   return {
+    concurrency: { max_runs: "unlimited" },
     ...more,
     steps: Object.fromEntries(all.map(([id, step], at) => [id, at ? { depends_on: all[at - 1][0], ...step } : step])),
   };

@@ -61,11 +61,12 @@ async function start(ctx: Context, order: ChildOrder): Promise<ChildNews | undef
   if (typeof request === "string") return { refusal: request };
   const child = request.id;
   const parent = awaited ? replyTo(waiter) : tied && blank("Children", ctx.key, "forget", { child });
-  const { status } = await ctx.call("Run", child, "start", {
+  const made = await ctx.call("Run", child, "start", {
     ...request,
     subscribers: parent ? { parent } : undefined,
   });
-  if (hasEnded(status)) return awaited ? undefined : { started: child };
+  if ("turnedAway" in made) return awaited ? undefined : { refusal: made.message };
+  if (hasEnded(made.status)) return awaited ? undefined : { started: child };
   if (tied) await tie(ctx, child);
   return { started: child };
 }

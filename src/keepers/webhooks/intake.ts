@@ -29,7 +29,8 @@ export const intake = defineObject(
       const { retryAfterMs = 0 } = rate ? await ctx.call("Limiter", `webhook/${webhook}`, "take", rate) : {};
       if (retryAfterMs) return { type: "limited", retryAfterMs };
       const taken = await carryOut(ctx, intake);
-      if (signal && (taken.type === "started" || taken.type === "appended")) ctx.send(signalLetter(signal));
+      const isMade = taken.type === "started" ? !("turnedAway" in taken.run) : taken.type === "appended";
+      if (signal && isMade) ctx.send(signalLetter(signal));
       return taken;
     },
   },

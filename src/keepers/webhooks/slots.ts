@@ -2,9 +2,9 @@
 
 import { blank, letter } from "../../protocol/letters.ts";
 import type { Room } from "../../protocol/webhooks.ts";
+import { MAX_QUEUED_RUNS } from "../../values/limits.ts";
 import { type Context, defineObject } from "../keeper.ts";
 
-const MAX_QUEUED = 100_000;
 const HEAD = "head";
 
 /** The queue's places go from `first` to before `next`. A cancelled run leaves its place empty. */
@@ -45,8 +45,8 @@ export const slots = defineObject("Slots", {
     await admitAndSave(ctx, head);
     if (isFree) return { type: "taken" };
     if (!queues) return { type: "busy" };
-    if (head.queued < MAX_QUEUED) return { type: "queue" };
-    return { type: "full", message: `this webhook's queue is full: ${MAX_QUEUED} runs wait for a slot` };
+    if (head.queued < MAX_QUEUED_RUNS) return { type: "queue" };
+    return { type: "full", message: `this webhook's queue is full: ${MAX_QUEUED_RUNS} runs wait for a slot` };
   },
   async follow(ctx, { run, limit, pending }) {
     if (pending) {

@@ -110,6 +110,10 @@ async function answerTo(
   const about = { run_id: id, workflow: definition.name };
   switch (taken.type) {
     case "started": {
+      if ("turnedAway" in taken.run) {
+        if (taken.run.turnedAway === "full") throw new Refusal("unavailable", taken.run.message);
+        return { type: "settled", body: { status: "dropped" } };
+      }
       const run =
         respond === "sync" && (await awaitEnd(deployment, taken.run, { waitMs: SYNC_WAIT_MS, signal: gone() }));
       if (!run || !hasEnded(run.status)) return { type: "accepted", status, body: { ...about, status: "accepted" } };
