@@ -32,6 +32,7 @@ export function freshState(definition: Definition, request: StartRequest, now: n
     },
     ...{ start, settings, inputs: { value: null }, vars: [], ready: [], timers: [], executions: 0, subscribers },
     lineage: request.lineage,
+    conversation: request.conversation,
     scopes: { "": { steps: freshSteps(definition.graph) } },
   };
   state.secret = request.secret;

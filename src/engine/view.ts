@@ -20,6 +20,7 @@ export function summaryOf(state: RunState): RunSummary {
     principal,
     parent,
     ancestors,
+    conversation: state.conversation,
     finishedAt,
     error,
     cause,

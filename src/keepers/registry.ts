@@ -1,6 +1,8 @@
 import { pool } from "./admission/pool.ts";
 import { queue } from "./admission/queue.ts";
 import { catalog } from "./catalog.ts";
+import { conversation } from "./conversations/conversation.ts";
+import { inbox } from "./conversations/inbox.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
 import { log } from "./log.ts";
@@ -52,6 +54,8 @@ export const KEEPERS: readonly Keeper[] = [
   signal,
   signalStart,
   mailbox,
+  conversation,
+  inbox,
   children,
   join,
   lookup,

@@ -1,3 +1,4 @@
+import { a2aWait } from "./a2a/wait.ts";
 import { http } from "./calls/http.ts";
 import { notify } from "./calls/notify.ts";
 import { parallel, race, subgraph } from "./control/branches.ts";
@@ -51,6 +52,7 @@ export const KINDS: readonly Kind[] = [
   ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
   ...[approval, human, sleep],
   ...WAIT_FORMS,
+  ...[a2aWait],
   ...MEMORY_KINDS,
   ...ARTIFACT_KINDS,
   ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],
@@ -64,6 +66,6 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "a2a subscribe".split(" ");
-export const UNBUILT_STEPS = `pause a2a.wait message capability mcp.tool mcp.resource tool a2a.send a2a.delegate
+export const UNBUILT_STEPS = `pause message capability mcp.tool mcp.resource tool a2a.send a2a.delegate
   knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize
   decide`.split(/\s+/);

@@ -50,6 +50,8 @@ export interface StartRequest {
   waitsFor?: string;
   /** The principal's role, labels and grants, as they were at the start. */
   actor?: Principal;
+  /** For a run that a message has started. */
+  conversation?: string;
   /** For a child run: the runs above it, from the first down to its parent. */
   ancestors?: string[];
   /** For a run that an event led to, or the child of one. */
@@ -100,6 +102,8 @@ export interface RunSummary {
   parent: string | null;
   /** From the first run down to the parent. */
   ancestors: string[];
+  /** The conversation of the message that started it. */
+  conversation?: string;
   finishedAt: number | null;
   error: string | null;
   /** What ended a failed run, if it was not a step. */

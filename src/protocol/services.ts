@@ -6,6 +6,7 @@ import type { ArtifactServices } from "./artifacts.ts";
 import type { CallRequest } from "./calls.ts";
 import type { Application, Applied, Catalog, CatalogChange, CatalogEntry, Moment } from "./catalog.ts";
 import type { ChildServices } from "./children.ts";
+import type { ConversationServices } from "./conversations.ts";
 import type { Casting, CastResult, Gate } from "./gates.ts";
 import type { Letter } from "./letters.ts";
 import type { LimiterServices } from "./limiters.ts";
@@ -30,6 +31,7 @@ export interface Services
     LimiterServices,
     PolicyServices,
     ChildServices,
+    ConversationServices,
     SignalServices,
     TriggerServices,
     WaitServices {

@@ -1,0 +1,83 @@
+/**
+ * The steps that wait for a message on one name. Each wait is the name of a key, so one read gives them all.
+ * A timeout comes through here too, which puts it in one order with the messages.
+ */
+import { type Addressee, type HeardMessage, type MessageWait, textOf } from "../../protocol/conversations.ts";
+import { letter } from "../../protocol/letters.ts";
+import { admits, type Principal } from "../../protocol/principals.ts";
+import { MAX_VALUE_BYTES } from "../../values/limits.ts";
+import { type Context, defineObject } from "../keeper.ts";
+
+/** The length of all other names together, which must fit in one message. */
+const LENGTH = "length";
+
+function fits(pattern: string, text: string): boolean {
+  const [first = "", ...pieces] = pattern.split("*");
+  const last = pieces.pop();
+  if (last === undefined) return text === first;
+  let from = first.length;
+  for (const piece of pieces) {
+    const at = text.indexOf(piece, from);
+    if (at < 0) return false;
+    from = at + piece.length;
+  }
+  return text.startsWith(first) && text.slice(from).endsWith(last);
+}
+
+/** A principal's id may itself begin with its role, as in `agent:reviewer`. */
+const isNamed = ({ role, id = "*", labels }: Addressee, sender: Principal): boolean =>
+  admits({ roles: role && [role], labels }, sender) && (fits(id, sender.id) || fits(`${role}:${id}`, sender.id));
+
+const counts = ({ from, owner }: MessageWait, sender: Principal | null): boolean =>
+  from ? sender !== null && isNamed(from, sender) : !sender || sender.role === "operator" || sender.id === owner;
+
+/** False if it was not there. */
+async function remove(ctx: Context, name: string): Promise<boolean> {
+  const [armed, length] = await ctx.getAll<number>([name, LENGTH]);
+  if (!armed || !length) return false;
+  ctx.clear(name);
+  if (length > name.length) ctx.set(LENGTH, length - name.length);
+  else ctx.clear(LENGTH);
+  return true;
+}
+
+export const inbox = defineObject("Inbox", {
+  async listen(ctx, wait) {
+    const name = JSON.stringify(wait);
+    const length = ((await ctx.get<number>(LENGTH)) ?? 0) + name.length;
+    if (length > MAX_VALUE_BYTES) return { refusal: "too many steps wait for a message on this conversation" };
+    ctx.set(name, 1);
+    ctx.set(LENGTH, length);
+    return null;
+  },
+
+  async leave(ctx, { wait, expired }) {
+    const { run, ticket } = wait.waiter;
+    await remove(ctx, JSON.stringify(wait));
+    if (expired) ctx.send(letter("Run", run, "event", { type: "expired", ticket }));
+    return null;
+  },
+
+  async offer(ctx, { message: { id, conversation, parts, sender }, onlyRun }) {
+    const names = (await ctx.names()).filter((name) => name !== LENGTH).sort();
+    if (!names.length) return null;
+    // After an outage, a late message can be here before the run's own alarm.
+    const now = await ctx.once(({ now }) => now);
+    const [oldest] = names
+      .map((name) => ({ name, ...(JSON.parse(name) as MessageWait) }))
+      .filter((wait) => counts(wait, sender) && now <= (wait.deadlineAt ?? now))
+      .filter(({ waiter }) => waiter.run === (onlyRun ?? waiter.run))
+      .sort((a, b) => a.armedAt - b.armedAt);
+    if (!oldest) return null;
+    await remove(ctx, oldest.name);
+    const value: HeardMessage = {
+      conversation,
+      contextId: conversation,
+      message: { message_id: id, text: textOf(parts), parts },
+      principal: sender?.id ?? null,
+    };
+    const { run, ticket } = oldest.waiter;
+    ctx.send(letter("Run", run, "event", { type: "heard", ticket, value }));
+    return run;
+  },
+});
