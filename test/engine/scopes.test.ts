@@ -10,7 +10,10 @@ describe("what a step sees", () => {
   test("is the run, its own attempt, and every step's state", async () => {
     const value = ["{{ run }}", "{{ env }}", "{{ steps.done }}", "{{ vars }}", "${ $keys(steps) }"];
     expect(await outputOf({ kind: "template", value })).toEqual([
-      { id: "virtual", workflow: "sample", start: "start", principal: null, task: null, attempt: 1, status: "running" },
+      {
+        ...{ id: "virtual", workflow: "sample", start: "start", principal: null, parent: null },
+        ...{ task: null, attempt: 1, status: "running" },
+      },
       {
         ...{ instance: "virtual", run: "virtual", ts: EPOCH, instruction: null, prompt: null },
         ...{ step: "it", attempt: 1, idempotency_key: keyOf("it") },

@@ -30,7 +30,11 @@ test("a workflow is shown with its starts, schemas and definition", async () => 
     output_schema: null,
   };
   expect((await api.ok("GET", "/v1/workflows")).workflows).toContainEqual(record);
-  expect(await api.ok("GET", "/v1/workflows/owned")).toEqual({ ...record, definition: owned });
+  expect(await api.ok("GET", "/v1/workflows/owned")).toEqual({
+    ...record,
+    starts: [{ id: "start", kind: "manual", next_at: null }],
+    definition: owned,
+  });
 });
 
 describe("defining", () => {
