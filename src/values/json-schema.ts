@@ -1,41 +1,15 @@
-import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
+import type { ErrorObject, ValidateFunction } from "ajv";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
-import { fingerprint, isObject, type Json, type JsonObject } from "./json.ts";
-import { ajv07, ajv2020, ajvFormats } from "./libraries.ts";
-import { LinearRegExp } from "./regex.ts";
+import { ajvFor, matches } from "./ajv.ts";
+import { isObject, type Json, type JsonObject } from "./json.ts";
+import { lazily } from "./libraries.ts";
+import { leastBytes } from "./size.ts";
 import { messageOf, shorten } from "./text.ts";
 
 const MAX_MISMATCHES_SHOWN = 10;
-
-const options: Options = {
-  strict: false,
-  allErrors: true,
-  ownProperties: true,
-  addUsedSchema: false,
-  logger: false,
-  code: { regExp: Object.assign((pattern: string) => new LinearRegExp(pattern), { code: "LinearRegExp" }) },
-};
-
-const dialects = new Map<typeof Ajv, Ajv>();
-const validators = new LRUCache<string, ValidateFunction>({ max: 1000 });
-
-function dialect(Class: typeof Ajv): Ajv {
-  let ajv = dialects.get(Class);
-  if (!ajv) {
-    ajv = ajvFormats().default(new Class(options));
-    // ajv's own `uniqueItems` compares every pair.
-    ajv.removeKeyword("uniqueItems").addKeyword({
-      keyword: "uniqueItems",
-      type: "array",
-      errors: false,
-      error: { message: "must not have duplicate items" },
-      validate: (unique: boolean, items: Json[]) => !unique || new Set(items.map(fingerprint)).size === items.length,
-    });
-    dialects.set(Class, ajv);
-  }
-  return ajv;
-}
+/** In a larger value, the check stops at the first mismatch. */
+const MAX_SURVEYED_BYTES = 64 * 1024;
 
 class InvalidSchemaError extends Error {
   /** Where the fault is, so that a placeholder which stands there can be left for the run to fill. */
@@ -48,12 +22,12 @@ class InvalidSchemaError extends Error {
   }
 }
 
-function compile(source: JsonObject | boolean): ValidateFunction {
-  if (typeof source === "boolean") return dialect(ajv2020().Ajv2020).compile(source);
+function compile(source: JsonObject | boolean, allErrors: boolean): ValidateFunction {
+  if (typeof source === "boolean") return ajvFor("2020-12", allErrors).compile(source);
   const { $schema, ...schema } = source;
   if (schema.$async) throw new Error("$async is not supported");
-  const ajv = dialect(/draft-0[467]/.test(String($schema)) ? ajv07().Ajv : ajv2020().Ajv2020);
-  if (!ajv.validateSchema(schema)) throw new InvalidSchemaError(ajv.errors ?? []);
+  const ajv = ajvFor(/draft-0[467]/.test(String($schema)) ? "draft-07" : "2020-12", allErrors);
+  if (!allErrors && !ajv.validateSchema(schema)) throw new InvalidSchemaError(ajv.errors ?? []);
   try {
     return ajv.compile(schema);
   } finally {
@@ -61,11 +35,22 @@ function compile(source: JsonObject | boolean): ValidateFunction {
   }
 }
 
+/** `decide` stops at the first mismatch. `survey` finds all, which can take far longer. */
+type Validators = { decide: ValidateFunction; survey(): ValidateFunction };
+
+const validators = new LRUCache<string, Validators>({
+  max: 1000,
+  memoMethod(text) {
+    const source = JSON.parse(text);
+    return { decide: compile(source, false), survey: lazily(() => compile(source, true)) };
+  },
+});
+
 function describe(errors: ErrorObject[], subject: string): string {
   const shown = errors.slice(0, MAX_MISMATCHES_SHOWN).map(({ instancePath, message, params }) => {
     const detail = params.additionalProperty ?? params.allowedValues ?? params.allowedValue;
     const suffix = detail === undefined ? "" : `: ${shorten(JSON.stringify(detail), 200)}`;
-    return `${subject}${instancePath.replaceAll("/", ".")} ${message}${suffix}`;
+    return `${subject}${shorten(instancePath.replaceAll("/", "."), 200)} ${message}${suffix}`;
   });
   const hidden = errors.length - shown.length;
   return shown.join("; ") + (hidden > 0 ? `; and ${hidden} more` : "");
@@ -73,17 +58,24 @@ function describe(errors: ErrorObject[], subject: string): string {
 
 /** A user's JSON Schema: draft 2020-12, or draft-07 if its `$schema` says so. */
 export class JsonSchema {
-  readonly #validate: ValidateFunction;
+  readonly #validators: Validators;
 
   constructor(readonly source: JsonObject | boolean) {
-    const key = JSON.stringify(source);
-    this.#validate = validators.get(key) ?? compile(source);
-    validators.set(key, this.#validate);
+    this.#validators = validators.memo(JSON.stringify(source));
   }
 
   /** Why the value does not match, calling it `subject`; undefined if it does. */
   mismatch(value: Json, subject: string): string | undefined {
-    return this.#validate(value) ? undefined : describe(this.#validate.errors ?? [], subject);
+    const { decide, survey } = this.#validators;
+    let found: ErrorObject[] | null | undefined;
+    try {
+      if (matches(decide, value)) return undefined;
+      found = decide.errors;
+      if (leastBytes(value) <= MAX_SURVEYED_BYTES && !matches(survey(), value)) found = survey().errors;
+    } catch (error) {
+      if (!found) return `${subject} cannot be checked: ${messageOf(error)}`;
+    }
+    return describe(found ?? [], subject);
   }
 }
 

@@ -26,6 +26,8 @@ export const MAX_TOP_LEVEL_STEPS = 512;
 export const MAX_BODY_DEPTH = 4;
 export const MAX_ELEMENTS = 100_000;
 export const MAX_OPEN_BODIES = 10_000;
+/** The steps of the bodies that open at one moment. More would not fit in a run's state. */
+export const MAX_OPENED_STEPS = 200_000;
 export const MAX_ITERATIONS = 10_000;
 export const MAX_RETRIES = 20;
 export const MAX_SEND_BACKS = 100;

@@ -6,7 +6,7 @@ const MIN_REMEMBERED_BYTES = 256;
 const known = new WeakMap<object, number>();
 
 /** At most the length of the value's JSON. A part that occurs many times is walked once. */
-function leastBytes(value: Json, depth: number): number {
+export function leastBytes(value: Json, depth = 1): number {
   if (typeof value !== "object" || value === null) return typeof value === "string" ? value.length + 2 : 1;
   const remembered = known.get(value);
   if (remembered !== undefined) return remembered;
@@ -23,7 +23,7 @@ function leastBytes(value: Json, depth: number): number {
  * result out would take minutes and gigabytes, so it is measured first.
  */
 export function bounded<Value extends Json>(value: Value, maxBytes = MAX_GATHERED_BYTES): Value {
-  if (leastBytes(value, 1) > maxBytes) throw new Error(`the value is over the limit of ${inMib(maxBytes)}`);
+  if (leastBytes(value) > maxBytes) throw new Error(`the value is over the limit of ${inMib(maxBytes)}`);
   return value;
 }
 
@@ -36,6 +36,6 @@ export function checkFits(value: Json, maxBytes: number): void {
 
 /** For a value that is about to be sent, and so is measured exactly. */
 export function checkSize(what: string, value: Json, maxBytes: number): void {
-  if (leastBytes(value, 1) > maxBytes || Buffer.byteLength(JSON.stringify(value)) > maxBytes)
+  if (leastBytes(value) > maxBytes || Buffer.byteLength(JSON.stringify(value)) > maxBytes)
     throw new Error(`${what} is over the limit of ${inMib(maxBytes)}`);
 }
