@@ -2,6 +2,7 @@ import type { CelEnv, CelValue, parse, plan } from "@bufbuild/cel";
 import type { Json } from "../values/json.ts";
 import { cel, celExtensions, lazily } from "../values/libraries.ts";
 import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
+import { LinearRegExp } from "../values/regex.ts";
 import { bounded } from "../values/size.ts";
 import { didYouMean, messageOf, shorten } from "../values/text.ts";
 import { methods } from "./cel-methods.ts";
@@ -52,6 +53,7 @@ const environment = lazily((): CelEnv => {
     });
 
   return celEnv({
+    re2: { compile: (pattern) => new LinearRegExp(pattern, (operations) => meter.spend(operations)) },
     funcs: [
       ...celExtensions().strings,
       ...methods(),

@@ -17,7 +17,7 @@ export abstract class Expression {
   abstract evaluate(environment: Environment): Json | Promise<Json>;
 }
 
-const MAX_EXPRESSION_OPERATIONS = 1_000_000;
+export const MAX_EXPRESSION_OPERATIONS = 1_000_000;
 const MAX_STEP_OPERATIONS = 20 * MAX_EXPRESSION_OPERATIONS;
 
 /** Counts the work of one step's expressions. Operations, unlike time, are the same on every replay. */

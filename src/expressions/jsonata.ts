@@ -6,9 +6,12 @@ import { LinearRegExp } from "../values/regex.ts";
 import { bounded } from "../values/size.ts";
 import { messageOf, shorten } from "../values/text.ts";
 import { type Environment, Expression, type Meter } from "./expression.ts";
-import { isLazy, lazyObject } from "./lazy.ts";
+import { isView, markOperandsOf, type Node, Scales, TARGET, viewer } from "./jsonata-cost.ts";
+import { settle } from "./lazy.ts";
 
 const MAX_SEQUENCE = 1_000_000;
+/** JSONata's `stack` counts the levels of a recursion, but also the keys of a grouping, which it evaluates together. */
+const MAX_OPEN_EVALUATIONS = 100_000;
 const EXIT_HOOK = Symbol.for("jsonata.__evaluate_exit");
 
 /** The part of JSONata's frame that the functions below reach through `this`. */
@@ -21,7 +24,16 @@ type Focus = { environment: Frame };
 
 // The space keeps an expression from naming or rebinding it.
 const RUN = "stepwell run";
-const runOf = (frame: Frame): Environment => frame.base.lookup(RUN) as Environment;
+type Evaluation = Environment & { scales: Scales };
+const runOf = (frame: Frame): Evaluation => frame.base.lookup(RUN) as Evaluation;
+
+function regexEngineOf({ meter }: Environment): unknown {
+  // JSONata calls it with `new`.
+  function Engine(pattern: RegExp): LinearRegExp {
+    return new LinearRegExp(pattern, (operations) => meter.spend(operations));
+  }
+  return Engine;
+}
 
 const builtIn = (name: string): Promise<{ implementation(...args: unknown[]): Json }> =>
   jsonataParser()(name).evaluate(null);
@@ -60,59 +72,26 @@ function makeRepeatable(expression: jsonata.Expression): void {
     }
     return Object.assign([...firsts.values()], "sequence" in list && { sequence: true });
   });
-  expression.assign(Symbol.for("jsonata.__createFrame_push") as never, (_: Frame, frame: Frame) => {
+  expression.assign(Symbol.for("jsonata.__createFrame_push") as never, (outer: Frame, frame: Frame) => {
     Object.defineProperty(frame, "timestamp", { get: () => new Date(runOf(frame).now), set() {} });
+    if (!outer.base) Object.defineProperty(frame, "RegexEngine", { get: () => regexEngineOf(runOf(frame)), set() {} });
   });
-  expression.assign(EXIT_HOOK as never, (_node: unknown, _input: unknown, frame: Frame, result: unknown) => {
-    const { meter } = runOf(frame);
-    meter.spend(1);
-    if (!isView(result)) meter.spendOn(result);
-  });
-}
-
-const TARGET = Symbol("target");
-const isView = (value: unknown): value is { [TARGET]: Json } =>
-  typeof value === "object" && value !== null && (value as { [TARGET]?: Json })[TARGET] !== undefined;
-
-/** JSONata marks and grows the arrays that it is given, and calls objects with these keys, so it gets a view. */
-function viewer(meter: Meter): (value: Json) => Json {
-  function childOf(target: object, key: string | symbol): Json | undefined {
-    if (key === "_jsonata_lambda" || key === "_jsonata_function") return undefined;
-    meter.spend(1 / 16);
-    return view(Reflect.get(target, key));
-  }
-  const traps: ProxyHandler<object> = {
-    get: (target, key) => (key === TARGET ? target : childOf(target, key)),
-    set: () => true,
-  };
-  /** A proxy asks its target about each key that is merely probed, such as `then`, which memory would have to fetch. */
-  const lazyView = (object: object): Json =>
-    lazyObject(
-      () => Object.keys(object),
-      (key) => (Object.hasOwn(object, key) ? childOf(object, key) : undefined),
-      (key) => childOf(object, key),
-    );
-  function view(value: Json): Json {
-    if (typeof value !== "object" || value === null) return value;
-    if (isLazy(value)) return lazyView(value);
-    return Array.isArray(value) && value.length === 0 ? [] : (new Proxy(value, traps) as Json);
-  }
-  return view;
+  expression.assign(EXIT_HOOK as never, (node: Node, _input: unknown, frame: Frame, result: unknown) =>
+    runOf(frame).scales.charge(node, result),
+  );
 }
 
 function toJson(value: unknown, meter: Meter, depth = 0): Json {
   meter.spend(1 / 16);
   if (depth > MAX_JSON_DEPTH) throw new TooDeepError();
   if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${value} is not a JSON number`);
-  if (isView(value)) return value[TARGET];
+  if (isView(value)) return settle(value[TARGET]);
   if (typeof value === "function" || (isObject(value) && (value._jsonata_lambda || value._jsonata_function))) {
     throw new Error("a function is not a JSON value");
   }
   if (Array.isArray(value)) return Array.from(value, (element) => toJson(element, meter, depth + 1));
   return isObject(value) ? mapValues(value, (child) => toJson(child, meter, depth + 1)) : ((value ?? null) as Json);
 }
-
-type Node = { type?: string; value?: unknown; steps?: Node[]; [key: string]: unknown };
 
 /** Keys under which an expression is evaluated against the same input as its parent. */
 const SAME_INPUT = ["lhs", "rhs", "expression", "expressions", "arguments", "condition", "then", "else", "body"];
@@ -126,11 +105,13 @@ function rootsOf(node: unknown): string[] {
   return SAME_INPUT.flatMap((key) => rootsOf((node as Node)[key]));
 }
 
-function checkPatterns(node: unknown, seen = new Set<unknown>()): void {
+/** Checks the patterns of a tree, and marks the operands that cost a walk. */
+function prepare(node: unknown, seen = new Set<unknown>()): void {
   if (node instanceof RegExp) new LinearRegExp(node);
   else if (typeof node === "object" && node !== null && !seen.has(node)) {
     seen.add(node);
-    for (const child of Object.values(node)) checkPatterns(child, seen);
+    markOperandsOf(node as Node);
+    for (const child of Object.values(node)) prepare(child, seen);
   }
 }
 
@@ -140,10 +121,10 @@ export class JsonataExpression extends Expression {
 
   constructor(source: string) {
     super(source.trim());
-    const options = { RegexEngine: LinearRegExp, stack: 2000, sequence: MAX_SEQUENCE };
+    const options = { stack: MAX_OPEN_EVALUATIONS, sequence: MAX_SEQUENCE };
     try {
-      this.#compiled = jsonataParser()(source, options as unknown as jsonata.JsonataOptions);
-      checkPatterns(this.#compiled.ast());
+      this.#compiled = jsonataParser()(source, options as jsonata.JsonataOptions);
+      prepare(this.#compiled.ast());
     } catch (error) {
       throw new Error(`JSONata syntax error in ${this.#shown}: ${messageOf(error)}`);
     }
@@ -157,9 +138,10 @@ export class JsonataExpression extends Expression {
 
   async evaluate(environment: Environment): Promise<Json> {
     const { names, meter } = environment;
+    const evaluation: Evaluation = { ...environment, scales: new Scales(meter) };
     meter.beginExpression();
     try {
-      const result = await this.#compiled.evaluate(viewer(meter)(names), { [RUN]: environment });
+      const result = await this.#compiled.evaluate(viewer(meter)(names), { [RUN]: evaluation });
       if (result === undefined) throw new Error("it has no result");
       return bounded(toJson(result, meter));
     } catch (error) {

@@ -33,5 +33,12 @@ export const overlay = (outer: JsonObject, inner: JsonObject): JsonObject =>
 
 export const isLazy = (value: Json): boolean => (value as { [LAZY]?: true } | null)?.[LAZY] === true;
 
-/** Reads all of a lazy object now, so that it can outlive the evaluation. */
-export const settle = (value: Json): Json => (isLazy(value) ? mapValues(value as JsonObject, settle) : value);
+/** The lists and objects that no expression has given out whole, so that their maker may still add to them in place. */
+export const growable = new WeakSet<object>();
+
+/** Lets a value outlive the evaluation: a lazy object is read now, and a growable one grows no more. */
+export function settle(value: Json): Json {
+  if (isLazy(value)) return mapValues(value as JsonObject, settle);
+  growable.delete(value as object);
+  return value;
+}

@@ -1,7 +1,7 @@
 /** Splits a string of a document into literal text, secret references and expressions. */
 import { tryParseJson } from "../values/json.ts";
 import { parseSecretReference, type SecretReference } from "../values/secret-text.ts";
-import { shorten } from "../values/text.ts";
+import { messageOf, shorten } from "../values/text.ts";
 import { CelExpression } from "./cel.ts";
 import type { Expression } from "./expression.ts";
 import { JsonataExpression } from "./jsonata.ts";
@@ -62,5 +62,6 @@ function readJsonata(text: string, start: number): [Part, number] {
       failure = error;
     }
   }
-  throw failure;
+  const looksLikeShell = /^[A-Z_][A-Z\d_]*[:#%/]/.test(text.slice(start, start + 100));
+  throw looksLikeShell ? new Error(`${messageOf(failure)}; write $\${ for a literal \${`) : failure;
 }

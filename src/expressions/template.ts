@@ -1,7 +1,8 @@
 /** A value of a document with placeholders anywhere in it: compiled once, rendered often. */
 import { asText, isObject, type Json, type Path } from "../values/json.ts";
-import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
+import { inMib, MAX_GATHERED_BYTES, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { formatSecretReference, type SecretParts, type SecretReference, SecretText } from "../values/secret-text.ts";
+import { leastBytes } from "../values/size.ts";
 import { messageOf } from "../values/text.ts";
 import { type Environment, Expression } from "./expression.ts";
 import { joinHtml, splitRecipients } from "./mail.ts";
@@ -53,10 +54,18 @@ export class Template {
   /** JSON, but for a `SecretText` wherever a secret resolves. */
   async render(environment: Environment): Promise<unknown> {
     const values: Json[] = [];
+    let bytes = 0;
     for (const expression of this.#expressions) {
-      const value = expression.evaluate(environment);
-      values.push(value instanceof Promise ? await value : value);
+      const result = expression.evaluate(environment);
+      const value = result instanceof Promise ? await result : result;
+      values.push(value);
+      // A path costs nothing to follow, however much it finds, and all of that is about to be copied or walked.
+      bytes += leastBytes(value);
+      if (bytes > MAX_GATHERED_BYTES)
+        throw new Error(`the placeholders' values are over the limit of ${inMib(MAX_GATHERED_BYTES)}`);
     }
+    environment.meter.beginExpression();
+    environment.meter.spend(bytes / 256);
     let next = 0;
     return build(this.#root, () => values[next++] ?? null);
   }

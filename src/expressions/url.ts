@@ -15,9 +15,11 @@ const dotSegments = (url: string): number => url.split(/[?#]/, 1)[0]?.match(DOT_
 export function joinUrl(pieces: Piece[]): string {
   let url = "";
   let withoutValues = "";
-  for (const { text, isValue } of pieces) {
+  for (const [index, { text, isValue }] of pieces.entries()) {
     // A value that opens the URL is its base, and is taken whole.
     const placed = isValue && url.includes("://");
+    if (placed && renamesHost(url, text, pieces[index + 1]))
+      throw new Error(`"${shorten(text, 80)}" would change the URL's host; a path must start with /`);
     url += placed ? encodeAfter(url, text) : text;
     withoutValues += placed ? "x" : text;
   }
@@ -30,6 +32,12 @@ export function joinUrl(pieces: Piece[]): string {
 /** For a URL that is relative to a base. */
 export const joinPath = (pieces: Piece[]): string =>
   joinUrl([{ text: ANY_BASE, isValue: false }, ...pieces]).slice(ANY_BASE.length);
+
+/** In `https://api.test{{ path }}`, a value such as `.other.test` would send the call and its secrets elsewhere. */
+function renamesHost(url: string, value: string, next?: Piece): boolean {
+  const endsHost = IN_HOST.test(url) && !/[/.:@-]$/.test(url) && (!next || next.isValue || /^[/?#]/.test(next.text));
+  return endsHost && /^[^/]/.test(value) && /[.:]/.test(url.slice(url.indexOf("://") + 3) + value);
+}
 
 function encodeAfter(url: string, value: string): string {
   if (/[?#]/.test(url)) return encodeURIComponent(value);

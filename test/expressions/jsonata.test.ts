@@ -68,6 +68,8 @@ describe("the clock and random numbers are the run's", () => {
   ])("%s", async (source, value) => expect(await evaluate(source)).toEqual(value));
 });
 
+const tree = (depth: number) => `$reduce([1..${depth}], function($t, $i) { {"l": $t, "r": $t} }, 1)`;
+
 describe("a JSONata expression fails", () => {
   test.each([
     ["o.zzz", "no result"],
@@ -85,6 +87,11 @@ describe("a JSONata expression fails", () => {
     ["a loop with no end", "($f := function($n) { $f($n + 1) }; $f(0))", /limit of/],
     ["recursion with no end", "($f := function($n) { 1 + $f($n + 1) }; $f(0))", /stack|limit of/i],
     ["a text that doubles", "$reduce([1..40], function($a, $b) { $a & $a }, 'ab')", /limit of/],
+    ["the text of a tree that doubles", `$length($string(${tree(24)}))`, /limit of/],
+    ["such a tree, given to a function by another name", `($f := $string; $f(${tree(24)}))`, /limit of/],
+    ["comparing large trees many times", `($a := ${tree(15)}; $b := ${tree(15)}; many.($a = $b))`, /limit of/],
+    ["sorting a long list many times", "[1..1000].$sort($$.many)[0]", /limit of/],
+    ["a long pattern on a long text", "$contains($pad('', 300000, 'x'), /(x|y){1,900}z/)", /limit of/],
     ["a huge padding", "$pad('', 400000000)", /limit of/],
     ["a huge range", "$count([1..9000000])", /sequence|limit of/],
     ["a result that repeats a long list", "many.{'all': $$.many}", /limit of/],
@@ -104,4 +111,10 @@ test("JSONata handles 10,000 rows within its limit", async () => {
 test("data that looks like a JSONata function is only data", async () => {
   const o = { _jsonata_lambda: true, body: 1 };
   expect(await evaluate("[o, $type(o)]", { o })).toEqual([o, "object"]);
+});
+
+test("JSONata joins 10,000 rows through an index that it made, and matches each, within its limit", async () => {
+  const rows = range(10_000).map((id) => ({ id: `k${id}`, mail: `u${id}@example.com` }));
+  const source = "($by := rows{id: mail}; $count(rows[$contains($lookup($by, id), /^\\w+@\\w+\\.com$/)]))";
+  expect(await evaluate(source, { rows })).toBe(10_000);
 });

@@ -94,6 +94,9 @@ describe("a value in a URL", () => {
     ["https://api.test/?q={{ v }}", "a&b=../é", "https://api.test/?q=a%26b%3D..%2F%C3%A9"],
     ["{{ base }}/{{ v }}", "x y", "https://api.test/v1/x%20y"],
     ["https://{{ v }}.api.test/", "eu", "https://eu.api.test/"],
+    ["https://api{{ v }}.test:8080/", "-eu", "https://api-eu.test:8080/"],
+    ["https://api.test:{{ v }}/", "8080", "https://api.test:8080/"],
+    ["http://shard{{ v }}/", "2", "http://shard2/"],
     ["https://api.test{{ v }}", "/a b", "https://api.test/a%20b"],
     ["https://api.test/../{{ v }}", "a..b", "https://api.test/../a..b"],
     ["{{ v }}", "https://api.test/?a=1&b=2", "https://api.test/?a=1&b=2"],
@@ -102,6 +105,11 @@ describe("a value in a URL", () => {
   test.each(["..", ".", "a/../b", "a/."])("fails if it adds the dot segment in %j", (v) =>
     expect(url("https://api.test/files/{{ v }}/meta", v)).rejects.toThrow('"." or ".." segment'),
   );
+
+  test.each([".other.test", "x", ":8080"])("cannot add %j to a host that is whole", async (v) => {
+    await expect(url("https://api.test{{ v }}", v)).rejects.toThrow("would change the URL's host");
+    await expect(url("https://api.test{{ v }}/orders", v)).rejects.toThrow("would change the URL's host");
+  });
 
   test.each(["other.test/", "other.test#", "user@other.test"])("cannot end the host with %j", (v) =>
     expect(url("https://{{ v }}.api.test/", v)).rejects.toThrow("host"),
