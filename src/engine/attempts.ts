@@ -2,15 +2,15 @@
 
 import { type Action, fail } from "../kinds/kind.ts";
 import { formatDuration } from "../values/duration.ts";
-import { inMib, MAX_GATE_BYTES } from "../values/limits.ts";
-import { messageOf } from "../values/text.ts";
+import { inMib, MAX_GATE_BYTES, MAX_LETTER_BYTES } from "../values/limits.ts";
+import { messageOf, shorten } from "../values/text.ts";
 import { announceQuestion } from "./announcements.ts";
 import { contain, openBodies } from "./bodies.ts";
 import { awaitCall } from "./callbacks.ts";
 import { makeCall } from "./calls.ts";
 import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts";
 import { mailGate } from "./gate-mail.ts";
-import type { Machine } from "./machine.ts";
+import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
 import { compute } from "./names.ts";
 import { gateIdOf, type Place } from "./place.ts";
 import { cacheKeyOf } from "./policies/cache.ts";
@@ -25,7 +25,7 @@ async function passesGuard(machine: Machine, place: Place): Promise<boolean> {
   if (!when || place.state.attempt) return true;
   const outcome = await compute(machine, place, ({ holds }) => holds(when));
   if ("error" in outcome) {
-    place.state.error = `when: ${messageOf(outcome.error)}`;
+    place.state.error = shorten(`when: ${messageOf(outcome.error)}`, MAX_ERROR_LENGTH);
     machine.setStatus(place, "failed");
     machine.end("failed", `step "${place.id}" failed: ${place.state.error}`);
   } else if (!outcome.value) await decline(machine, place);
@@ -134,6 +134,8 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
       takeOff(machine, place, "sleep", action.memo);
       return setTimer(run, place, "wake", now + action.forMs);
     case "call":
+      if (Buffer.byteLength(JSON.stringify(action.call)) > MAX_LETTER_BYTES)
+        return failAttempt(machine, place, fail(`as JSON, the call is over the limit of ${inMib(MAX_LETTER_BYTES)}`));
       return makeCall(machine, place, action.call, action.memo);
     case "gate": {
       const { terms } = action;

@@ -2,7 +2,9 @@
 
 import { type Action, type BodyEnd, fail } from "../kinds/kind.ts";
 import type { Json } from "../values/json.ts";
-import { MAX_OPEN_BODIES } from "../values/limits.ts";
+import { MAX_OPEN_BODIES, MAX_OPENED_STEPS } from "../values/limits.ts";
+import { bounded } from "../values/size.ts";
+import { messageOf } from "../values/text.ts";
 import { act, ask } from "./attempts.ts";
 import { issueTokens } from "./callbacks.ts";
 import { emptyLog } from "./data.ts";
@@ -13,6 +15,8 @@ import { review } from "./scheduler.ts";
 import type { Flight } from "./state.ts";
 import { setTimer } from "./timers.ts";
 import { endCompensation } from "./unwinding.ts";
+
+const OPENED_STEPS_PER_EFFORT = 50;
 
 export const steer = (machine: Machine, place: Place, end?: BodyEnd): Promise<void> =>
   ask(machine, place, (context) =>
@@ -38,6 +42,12 @@ export async function openBodies(
       fail(`the run would have more than the limit of ${MAX_OPEN_BODIES} bodies open at once; lower size or parallel`),
     );
   }
+  const steps = open.reduce((sum: number, slot) => sum + place.bodyGraph(slot).steps.length, 0);
+  if (steps > MAX_OPENED_STEPS) {
+    const error = `its bodies would open ${steps} steps at once, over the limit of ${MAX_OPENED_STEPS}; lower size or parallel`;
+    return act(machine, place, fail(error));
+  }
+  machine.effort += steps / OPENED_STEPS_PER_EFFORT;
   const flight = place.state.flight as Required<Flight>;
   flight.memo = memo;
   flight.openCount += open.length;
@@ -53,14 +63,14 @@ export async function openBodies(
 
 function resultOf({ data }: Machine, scope: Scope): Json {
   const outputs = scope.graph.sinks.map((sink): [string, Json] => [sink.id, data.read(scope.stateOf(sink).output)]);
-  return outputs.length === 1 ? (outputs[0]?.[1] ?? null) : Object.fromEntries(outputs);
+  return outputs.length === 1 ? (outputs[0]?.[1] ?? null) : bounded(Object.fromEntries(outputs));
 }
 
 export async function endBody(machine: Machine, scope: Scope, error?: string): Promise<void> {
   if (scope.state.undoes) return endCompensation(machine, error);
   const owner = scope.owner as Place;
   const result = error === undefined ? await machine.data.using(() => resultOf(machine, scope)) : { value: null };
-  if ("error" in result) throw result.error;
+  if ("error" in result) return endBody(machine, scope, `the body's result: ${messageOf(result.error)}`);
   const end: BodyEnd = {
     slot: scope.state.owner?.slot ?? null,
     output: result.value,

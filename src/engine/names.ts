@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import { type Environment, Meter } from "../expressions/expression.ts";
 import { holds } from "../expressions/fields.ts";
-import { lazyObject, overlay } from "../expressions/lazy.ts";
+import { growable, lazyObject, overlay } from "../expressions/lazy.ts";
 import type { BodyEnd, Container, StepContext } from "../kinds/kind.ts";
 import type { StepView } from "../protocol/runs.ts";
 import type { Json, JsonObject } from "../values/json.ts";
@@ -23,6 +23,12 @@ const fromGetters = (getters: Record<string, () => Json>): JsonObject =>
 
 export const enclosing = (scope: Scope): Scope[] => (scope.owner ? [scope, ...enclosing(scope.owner.scope)] : [scope]);
 
+function addOutput(outputs: { list: Json[] }, end: Json): void {
+  if (!growable.has(outputs.list)) outputs.list = [...outputs.list];
+  growable.add(outputs.list);
+  outputs.list.push((end as BodyEnd).output);
+}
+
 export function containerOf({ data }: Machine, { step, state }: Place): Container<unknown> {
   const { memo, items = emptyLog(), ends = emptyLog(), openCount = 0 } = state.flight ?? {};
   return {
@@ -37,11 +43,7 @@ export function containerOf({ data }: Machine, { step, state }: Place): Containe
     outputs() {
       if (ends.bytes > MAX_GATHERED_BYTES)
         throw new Error(`the results are over the limit of ${inMib(MAX_GATHERED_BYTES)}`);
-      return data.fold<Json[]>(
-        ends,
-        () => [],
-        (outputs, end) => outputs.push((end as BodyEnd).output),
-      );
+      return data.fold<{ list: Json[] }>(ends, () => ({ list: [] }), addOutput).list;
     },
   };
 }

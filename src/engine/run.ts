@@ -111,11 +111,14 @@ export class Run {
       if (!ready[0]) return;
       const scope = machine.scope(ready[0][0]);
       const place = scope?.at(scope.graph.steps[ready[0][1]] as Step);
-      if (place?.state.queued && callsOut(place.step) && calls++ >= maxCalls) return;
+      if (place?.state.queued && callsOut(place.step) && calls >= maxCalls) return;
       ready.shift();
       if (!place?.state.queued) continue;
       delete place.state.queued;
+      const commandsBefore = machine.commands.length;
       await begin(machine, place);
+      // A step that its guard declines has made no call.
+      if (callsOut(place.step) && machine.commands.length > commandsBefore) calls++;
     }
     if (machine.hasEnded) await tellSubscribers(machine);
   }

@@ -14,9 +14,10 @@ export function setTimer(run: RunState, { state: { flight }, ticket }: Place, pu
   addTimer(run, { at, purpose, ticket });
 }
 
-export function clearTimers(run: RunState, { state, ticket }: Place): void {
-  if (state.flight?.timers?.length)
-    run.timers = run.timers.filter((timer) => !("ticket" in timer && timer.ticket === ticket));
+/** Those of its bodies go in the same pass, or each body would search all the others'. */
+export function clearTimers(run: RunState, { state: { flight }, ticket }: Place): void {
+  if (flight?.timers?.length || flight?.openCount)
+    run.timers = run.timers.filter((timer) => !("ticket" in timer && timer.ticket.startsWith(ticket)));
 }
 
 export const takeDueTimer = ({ timers }: RunState, now: number): Timer | undefined =>

@@ -1,4 +1,5 @@
 /** Run variables. Each is the log of its writes, so appending to a long list never saves the list again. */
+import { growable, settle } from "../expressions/lazy.ts";
 import type { Write, WriteMode } from "../kinds/kind.ts";
 import type { Variable } from "../language/definition.ts";
 import { checkDepth, fingerprint, isObject, type Json, type JsonObject, typeName } from "../values/json.ts";
@@ -7,14 +8,14 @@ import { type Data, emptyLog, type Log } from "./data.ts";
 import type { RunState } from "./state.ts";
 
 export type Entry = [mode: WriteMode, value: Json];
-type Folded = { value: Json; owned: boolean; seen?: Set<string> };
+type Folded = { value: Json; seen?: Set<string> };
 
 const asList = (value: Json): Json[] => (Array.isArray(value) ? value : [value]);
 
 function apply(folded: Folded, entry: Json): void {
   const [mode, written] = entry as Entry;
-  const { value, owned } = folded;
-  folded.owned = mode !== "overwrite";
+  const { value } = folded;
+  const owned = growable.has(value as object);
   if (mode !== "union") folded.seen = undefined;
   if (mode === "overwrite") folded.value = written;
   else if (mode === "merge") {
@@ -27,6 +28,7 @@ function apply(folded: Folded, entry: Json): void {
       if (!seen || seen.size < seen.add(fingerprint(element)).size) list.push(element);
     Object.assign(folded, { value: list, seen });
   }
+  if (mode !== "overwrite") growable.add(folded.value as object);
 }
 
 export class Vars {
@@ -46,7 +48,7 @@ export class Vars {
 
   read(name: string): Json | undefined {
     const log = this.#slots.get(name)?.[1];
-    return log && this.data.fold<Folded>(log, () => ({ value: null, owned: false }), apply).value;
+    return log && this.data.fold<Folded>(log, () => ({ value: null }), apply).value;
   }
 
   /** Checks a write and changes nothing. It may read pages. */
@@ -64,7 +66,7 @@ export class Vars {
     checkDepth(value);
     if (mode === "overwrite" || (this.#slots.get(name)?.[1].bytes ?? 0) <= MAX_GATHERED_BYTES) return [mode, value];
 
-    const whole: Folded = { value: this.read(name) ?? null, owned: false };
+    const whole: Folded = { value: settle(this.read(name) ?? null) };
     apply(whole, [mode, value]);
     if (JSON.stringify(whole.value).length > MAX_GATHERED_BYTES)
       throw new Error(`vars.${name} is over the limit of ${inMib(MAX_GATHERED_BYTES)}`);

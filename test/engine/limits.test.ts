@@ -6,6 +6,7 @@ import { around, begin, failureOf, flow, play, recordOf, STUB } from "../support
 vi.setConfig({ testTimeout: 60_000 });
 
 const NOOP = { steps: { x: { kind: "noop" } } };
+const MIB_OF_TEXT = "x".repeat(2 ** 20);
 const over = "{{ inputs.list }}";
 
 describe("a limit is named when it is passed", () => {
@@ -45,6 +46,48 @@ describe("a limit is named when it is passed", () => {
     ],
     ["depth", { kind: "reduce", over, initial: 0, expr: "[acc]" }, { list: range(200) }, "limit of 128"],
     ["depth in a text", { kind: "parse", text: "{{ inputs.s }}" }, { s: "[".repeat(50_000) }, "limit of 128"],
+    ["the size of YAML", { kind: "parse", text: "{{ inputs.s }}" }, { s: "- a\n".repeat(600_000) }, "2 MiB for YAML"],
+    [
+      "texts that a map makes",
+      { kind: "map", over, expr: "{{ inputs.s }} {{ item }}" },
+      { list: range(100_000), s: MIB_OF_TEXT },
+      "limit of 16 MiB",
+    ],
+    [
+      "one text, placed many times",
+      { kind: "approval", question: "Go?", details: range(600).map(() => "{{ inputs.s }}") },
+      { s: MIB_OF_TEXT },
+      "limit of 64 MiB",
+    ],
+    [
+      "a call that grows as JSON",
+      { kind: "http", method: "POST", url: STUB, body: "{{ inputs.s }}".repeat(6) },
+      { s: "\u0001".repeat(2 ** 20) },
+      "limit of 28 MiB",
+    ],
+    [
+      "steps that open at once",
+      {
+        kind: "foreach",
+        over,
+        batch: { size: 5000 },
+        body: { steps: Object.fromEntries(range(50).map((n) => [`s${n}`, { kind: "noop" }])) },
+      },
+      { list: range(5000) },
+      "limit of 200000",
+    ],
+    [
+      "overlap of long words",
+      { kind: "chunk", value: "{{ inputs.s }}", by: "words", size: 1000, overlap: 999 },
+      { s: `${"x".repeat(500)} `.repeat(10_000) },
+      "limit of 16 MiB",
+    ],
+    [
+      "a pattern's work",
+      { kind: "assert", condition: "inputs.s.matches('(x|y){1,900}z')" },
+      { s: MIB_OF_TEXT },
+      "limit of 1000000 operations",
+    ],
     [
       "overlap",
       { kind: "chunk", value: over, size: 50_000, overlap: 49_999 },
@@ -52,6 +95,14 @@ describe("a limit is named when it is passed", () => {
       "limit of 16 MiB",
     ],
   ])("on %s", async (_, step, inputs, message) => expect(await failureOf(step, inputs)).toContain(message));
+});
+
+test.each([
+  ["a guard's error", { kind: "noop", when: "${ $error(inputs.s) }" }],
+  ["a checkpoint's name", { kind: "checkpoint", name: "{{ inputs.s }}" }],
+])("%s cannot swell the run's state or its history", async (_, step) => {
+  const { run } = await play(around(step), { inputs: { s: MIB_OF_TEXT } });
+  expect(JSON.stringify([run.state, run.history]).length).toBeLessThan(20_000);
 });
 
 describe("a large value", () => {

@@ -1,6 +1,7 @@
 /** The steps that end a run, fail on purpose, or only mark a place. */
 import { condition } from "../../expressions/fields.ts";
 import { json, text } from "../../values/shapes.ts";
+import { shorten } from "../../values/text.ts";
 import { defineKind, done, fail } from "../kind.ts";
 
 export const finish = defineKind({
@@ -42,10 +43,13 @@ export const noop = defineKind({
   begin: () => done(null),
 });
 
+/** The name goes into the run's history. */
+const MAX_NAME_LENGTH = 200;
+
 export const checkpoint = defineKind({
   name: "checkpoint",
   group: "control",
   summary: "Saves the run's record before it goes on",
   fields: { name: text.optional() },
-  begin: ({ name = null }) => ({ ...done(null), checkpoint: { name } }),
+  begin: ({ name = null }) => ({ ...done(null), checkpoint: { name: name && shorten(name, MAX_NAME_LENGTH) } }),
 });

@@ -15,14 +15,20 @@ const UNITS = {
   tokens: { split: wordsOf, joiner: " " },
 };
 
-export function slices<Element>(list: Element[], size: number, overlap = 0): Element[][] {
+const TOO_LARGE = `the slices are over the limit of ${inMib(MAX_VALUE_BYTES)}`;
+/** Its quotes or brackets, and a comma. */
+const BYTES_PER_SLICE = 3;
+
+function* eachSlice<Element>(list: Element[], size: number, overlap: number): Generator<Element[]> {
   const stride = size - overlap;
   const count = list.length && 1 + Math.max(0, Math.ceil((list.length - size) / stride));
-  if (count * Math.min(size, list.length) > MAX_VALUE_BYTES) {
-    throw new Error(`with this overlap the slices are over the limit of ${inMib(MAX_VALUE_BYTES)}`);
-  }
-  return Array.from({ length: count }, (_, index) => list.slice(index * stride, index * stride + size));
+  if (count * (Math.min(size, list.length) + BYTES_PER_SLICE) > MAX_VALUE_BYTES) throw new Error(TOO_LARGE);
+  for (let index = 0; index < count; index++) yield list.slice(index * stride, index * stride + size);
 }
+
+export const slices = <Element>(list: Element[], size: number, overlap = 0): Element[][] => [
+  ...eachSlice(list, size, overlap),
+];
 
 export const chunk = defineKind({
   name: "chunk",
@@ -45,6 +51,14 @@ export const chunk = defineKind({
     const units = Math.max(1, Math.floor(size / perUnit));
     const shared = Math.min(units - 1, Math.floor(overlap / perUnit));
     const { split, joiner } = UNITS[by];
-    return done(slices(split(value), units, shared).map((slice) => slice.join(joiner)));
+    const texts: string[] = [];
+    let length = 0;
+    for (const slice of eachSlice(split(value), units, shared)) {
+      const text = slice.join(joiner);
+      length += text.length;
+      if (length > MAX_VALUE_BYTES) return fail(TOO_LARGE);
+      texts.push(text);
+    }
+    return done(texts);
   },
 });

@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { formula } from "../../expressions/fields.ts";
 import { fingerprint, isObject, type Json, type JsonObject } from "../../values/json.ts";
+import { inMib, MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { json } from "../../values/shapes.ts";
+import { leastBytes } from "../../values/size.ts";
 import { messageOf } from "../../values/text.ts";
 import { alias, elementKey, over } from "../fields.ts";
 import { defineKind, done } from "../kind.ts";
@@ -32,8 +34,12 @@ export const map = defineKind({
   localNames,
   async begin({ over, as, expr }, { evaluate }) {
     const values: Json[] = [];
+    let bytes = 0;
     await forEach(over, as, async (locals) => {
-      values.push(await evaluate(expr, locals));
+      const value = await evaluate(expr, locals);
+      bytes += leastBytes(value);
+      if (bytes > MAX_VALUE_BYTES) throw new Error(`the results are over the limit of ${inMib(MAX_VALUE_BYTES)}`);
+      values.push(value);
     });
     return done(values);
   },
@@ -77,6 +83,12 @@ function rankOf(value: Json): number {
   return ["boolean", "number", "string"].indexOf(typeof value) + 1;
 }
 
+/** Objects have no order of their own, so each becomes its text, once. */
+function sortKey(value: Json): Json {
+  if (Array.isArray(value)) return value.map(sortKey);
+  return isObject(value) ? { text: fingerprint(value) } : value;
+}
+
 function compare(left: Json, right: Json): number {
   const byType = rankOf(left) - rankOf(right);
   if (byType || left === null || right === null) return byType;
@@ -87,7 +99,7 @@ function compare(left: Json, right: Json): number {
     }
     return left.length - right.length;
   }
-  if (isObject(left)) return compare(fingerprint(left), fingerprint(right));
+  if (isObject(left) && isObject(right)) return compare(left.text ?? null, right.text ?? null);
   return left < right ? -1 : left > right ? 1 : 0;
 }
 
@@ -100,7 +112,7 @@ export const sort = defineKind({
   fields: { over, by: elementKey.optional(), order: z.enum(["asc", "desc"]).default("asc") },
   begin({ over, by = itself, order }) {
     const direction = order === "asc" ? 1 : -1;
-    const keyed = over.map((element) => ({ element, key: by(element) }));
+    const keyed = over.map((element) => ({ element, key: sortKey(by(element)) }));
     return done(keyed.sort((a, b) => direction * compare(a.key, b.key)).map(({ element }) => element));
   },
 });

@@ -1,13 +1,23 @@
-import { isCollection } from "yaml";
+import { type Document, isCollection } from "yaml";
 import { z } from "zod";
-import { type Json, parseJson, tryParseJson } from "../../values/json.ts";
+import { type Json, parseJson, TooDeepError, tryParseJson } from "../../values/json.ts";
+import { inMib, MAX_DOCUMENT_BYTES } from "../../values/limits.ts";
 import { messageOf, withoutBom } from "../../values/text.ts";
 import { parseYaml, yamlToJson } from "../../values/yaml.ts";
 import { defineKind, done, fail } from "../kind.ts";
 import { parseCsv } from "./csv.ts";
 
-function readYaml(text: string): Json {
+/** YAML takes far more time and memory than JSON, so it has the limit of a workflow's document. */
+function documentOf(text: string): Document.Parsed {
+  if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES)
+    throw new Error(`it is over the limit of ${inMib(MAX_DOCUMENT_BYTES)} for YAML; if it is not YAML, set format`);
   const document = parseYaml(text);
+  if (document.errors.some(({ code }) => code === "RESOURCE_EXHAUSTION")) throw new TooDeepError();
+  return document;
+}
+
+function readYaml(text: string): Json {
+  const document = documentOf(text);
   if (document.errors[0]) throw document.errors[0];
   return yamlToJson(document);
 }
@@ -18,7 +28,7 @@ const readLines = (text: string): string[] => text.split(/\r\n|\n|\r/).filter((l
 function readAny(text: string): Json {
   const asJson = tryParseJson(text);
   if (asJson !== undefined) return asJson;
-  const document = parseYaml(text);
+  const document = documentOf(text);
   return !document.errors.length && isCollection(document.contents) ? yamlToJson(document) : readLines(text);
 }
 
