@@ -11,11 +11,15 @@ interface Node {
   isTarget: boolean;
 }
 
+/** A hint takes a look at every step, so a document with thousands of faults gets hints for the first. */
+const MAX_HINTS = 100;
+
 function resolve(drafts: Draft[]): Node[] {
   const nodes = drafts.map((draft): Node => ({ draft, needs: [], dependents: [], routes: [], isTarget: false }));
   const byId = new Map(nodes.map((node) => [node.draft.id, node]));
+  let hints = 0;
   const unknown = (label: string, id: string): string =>
-    `${label} names unknown step "${id}"${didYouMean(id, byId.keys())}`;
+    `${label} names unknown step "${id}"${hints++ < MAX_HINTS ? didYouMean(id, byId.keys()) : ""}`;
   for (const node of nodes) {
     const { needs, routes, report } = node.draft;
     for (const [index, id] of needs.entries()) {

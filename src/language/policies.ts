@@ -7,7 +7,7 @@ import type { BreakerTerms } from "../protocol/policies.ts";
 import { positiveDuration, type Rate, rate } from "../values/duration.ts";
 import type { JsonObject } from "../values/json.ts";
 import { refused } from "../values/shapes.ts";
-import { sha256 } from "../values/text.ts";
+import { hashOf } from "./hash.ts";
 
 export interface Policies {
   /** `version` changes with any edit of the step, which so gets none of the outputs of what it was. */
@@ -38,7 +38,7 @@ export function policiesOf(kind: Kind, literals: Record<string, unknown>, writte
   const { breaker, rate } = (kind.remote ? literals : {}) as z.output<z.ZodObject<typeof onRemote>>;
   if (!cache && !breaker && !rate) return undefined;
   return {
-    cache: cache && { key: cache.key, ttlMs: cache.ttl, version: sha256(JSON.stringify(written)) },
+    cache: cache && { key: cache.key, ttlMs: cache.ttl, version: hashOf(written) },
     breaker,
     rate,
   };

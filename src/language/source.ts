@@ -40,6 +40,8 @@ export class Source {
   readonly value: Json | undefined;
   readonly faults: Diagnostic[] = [];
   readonly #lines = new LineCounter();
+  /** By map, so that placing many faults does not search it for each. */
+  readonly #pairs = new Map<Node, Map<string, Pair>>();
   readonly #document: Document.Parsed | undefined;
 
   constructor(
@@ -118,7 +120,9 @@ export class Source {
   /** A map's own entry, else the one that a merge key brings in. */
   #pairOf(node: unknown, key: string): Pair | undefined {
     if (!isMap(node)) return undefined;
-    const own = node.items.findLast((item) => keyOf(item.key) === key);
+    const pairs = this.#pairs.get(node) ?? new Map(node.items.map((item) => [keyOf(item.key), item]));
+    this.#pairs.set(node, pairs);
+    const own = pairs.get(key);
     if (own) return own;
     const merged = node.items.find((item) => isScalar(item.key) && typeof item.key.value === "symbol")?.value;
     const sources = isSeq(merged) ? merged.items : [merged];

@@ -170,11 +170,14 @@ export function compileStep(id: string, index: number, written: unknown, around:
   report.add(kind.check?.(written, report.policy));
   report.add(kind.warn?.(written, report.policy), "warning");
   checkWrite(id, kind, written, around, report);
+  if (valueAt(written, ["retry", "backoff"]) !== undefined && valueAt(written, ["retry", "max"]) === undefined)
+    report.warn(["retry", "backoff"], "retry.backoff has no effect without retry.max, which is 0 when unset");
   const calls = kind.group === "call";
   if (calls) checkCredentials(written, report);
 
-  const shape = renderedShapeOf(kind);
-  const rendered = Object.fromEntries(Object.entries(written).filter(([key]) => Object.hasOwn(shape, key)));
+  // In the kind's order, since the hash does not cover the document's.
+  const given = Object.keys(renderedShapeOf(kind)).filter((key) => Object.hasOwn(written, key));
+  const rendered = Object.fromEntries(given.map((key) => [key, written[key] ?? null]));
   const step: Step = {
     id,
     index,

@@ -10,12 +10,12 @@ import { isObject, type Json, typeName } from "../values/json.ts";
 import { jsonSchema } from "../values/json-schema.ts";
 import { MAX_TOP_LEVEL_STEPS } from "../values/limits.ts";
 import { check, json, name, notBuilt } from "../values/shapes.ts";
-import { sha256 } from "../values/text.ts";
 import { checkConcurrency, concurrency, concurrencyOf } from "./admission.ts";
 import { substituteVars } from "./config-vars.ts";
 import { type Definition, everyStepOf } from "./definition.ts";
 import { siteFor } from "./fields.ts";
 import { compileGraph } from "./graph.ts";
+import { hashOf } from "./hash.ts";
 import { isWithin, type Policy, type Problem, Report } from "./report.ts";
 import { retry } from "./retry.ts";
 import { START_NAMES } from "./step.ts";
@@ -100,7 +100,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
   const { layout: _, ...hashed } = document;
   const definition: Definition = {
     name: top.name,
-    hash: sha256(JSON.stringify(hashed)),
+    hash: hashOf(hashed),
     description: top.description ?? null,
     document,
     armed: top.armed,
@@ -122,10 +122,10 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
   return { definition, problems };
 }
 
-/** For a document that has loaded before. */
-export function recompile(document: Json): Definition {
+/** For a document that has loaded before. It keeps the hash that it was stored under, which runs and triggers hold. */
+export function recompile(document: Json, hash: string): Definition {
   const { definition, problems } = compileWorkflow(document);
   if (!definition)
     throw new Error(`a stored definition does not load: ${problems.map(({ message }) => message).join("; ")}`);
-  return definition;
+  return { ...definition, hash };
 }

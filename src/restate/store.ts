@@ -16,7 +16,7 @@ export class Store {
   readonly #definitions = new LRUCache<string, Definition>({
     max: MAX_CACHED_DEFINITIONS,
     ignoreFetchAbort: true,
-    fetchMethod: async (hash) => recompile(await this.restate.call("Definition", hash, "get", null)),
+    fetchMethod: async (hash) => recompile(await this.restate.call("Definition", hash, "get", null), hash),
   });
   readonly #pages = new LRUCache<string, string>({
     maxSize: MAX_CACHED_PAGE_BYTES,

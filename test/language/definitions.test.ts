@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { BadInputsError } from "../../src/language/starts.ts";
-import { recompile } from "../../src/language/workflow.ts";
+import { compileWorkflow, recompile } from "../../src/language/workflow.ts";
 import { duration, rate } from "../../src/values/duration.ts";
-import { around, begin, errorsOf, flow, load, play } from "../support/virtual.ts";
+import { around, begin, errorsOf, flow, load, outputOf, play } from "../support/virtual.ts";
 
 test.each([
   ["500ms", 500],
@@ -35,6 +35,48 @@ test("the hash covers the steps and not the layout", () => {
   expect(load(around("kind: checkpoint")).hash).not.toBe(hash);
 });
 
+test("a stored definition keeps the hash that it was stored under, however that was computed", () =>
+  expect(recompile(around("kind: noop"), "earlier").hash).toBe("earlier"));
+
+describe("the order of keys", () => {
+  const hashOf = (step: string, top = "{}") => load(around(step, top)).hash;
+  const inBody = (step: string) =>
+    `{kind: parallel, branches: {a: {steps: {b: {kind: subgraph, body: {steps: {c: ${step}}}}}}}}`;
+
+  test("makes no new version where the keys are the language's", () => {
+    const one = "{kind: http, url: 'https://api.test', retry: {max: 1, backoff: 1s}}";
+    const other = "{retry: {backoff: 1s, max: 1}, url: 'https://api.test', kind: http}";
+    expect(hashOf(one, "{armed: true, timeout: 1s}")).toBe(hashOf(other, "{timeout: 1s, armed: true}"));
+    expect(hashOf(inBody(one))).toBe(hashOf(inBody(other)));
+  });
+
+  test.each([
+    ["a request's body", (map: string) => `{kind: http, method: POST, url: 'https://api.test', body: {steps: ${map}}}`],
+    ["a body's steps", (map: string) => `{kind: subgraph, body: {steps: ${map}}}`],
+  ])("makes a new version in %s", (_, step) =>
+    expect(hashOf(step("{a: {kind: noop}, b: {kind: noop}}"))).not.toBe(
+      hashOf(step("{b: {kind: noop}, a: {kind: noop}}")),
+    ),
+  );
+
+  test("among a step's fields does not change what they are given", async () => {
+    const [value, writes] = ["value: '${ $random() }'", "writes: 'v${ $random() }'"];
+    expect(await outputOf(`{kind: assign, ${value}, ${writes}}`)).toBe(
+      await outputOf(`{kind: assign, ${writes}, ${value}}`),
+    );
+  });
+});
+
+test("a backoff with no retries gets a warning", () =>
+  expect(compileWorkflow(around("{kind: fail, retry: {backoff: 1s}}")).problems).toMatchObject([
+    { severity: "warning", message: expect.stringContaining("without retry.max") },
+  ]));
+
+test("a shell's ${NAME:-default} is refused with the escape", () =>
+  expect(errorsOf(around({ kind: "template", text: "${HOME:-/root}" }))).toEqual([
+    expect.stringContaining("write $${"),
+  ]));
+
 describe("the configuration's vars", () => {
   const document = around("{kind: http, url: '{{ config.base }}/{{ inputs.id }}', retry: {max: '{{config.tries}}'}}");
   const vars = { base: "https://api.test", tries: 2 };
@@ -44,7 +86,7 @@ describe("the configuration's vars", () => {
     expect(definition.document).toMatchObject({
       steps: { it: { url: "https://api.test/{{ inputs.id }}", retry: { max: 2 } } },
     });
-    expect(recompile(definition.document).hash).toBe(definition.hash);
+    expect(load(definition.document).hash).toBe(definition.hash);
     expect(load(document, { vars: { ...vars, tries: 3 } }).hash).not.toBe(definition.hash);
   });
 
