@@ -1,6 +1,8 @@
 name: nightly-sync
 description: Copies the contacts that have changed in the CRM to the warehouse, a page at a time.
 
+# Two syncs at once would read the same cursor.
+concurrency: {max_runs: 1}
 retry: {max: 5, backoff: 10s}
 
 steps:

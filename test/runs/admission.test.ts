@@ -79,6 +79,23 @@ describe("concurrency", () => {
     expect(leftovers()).toEqual([]);
   });
 
+  test.each([{ policy: "cancel" }, { timeout: "10s" }])("unload %j cancels the pending runs too", async (unload) => {
+    const { startMany, configure, world, leftovers } = await deploy([limited({ max_runs: 1 }, { unload })]);
+    const runs = await startMany(3, "job");
+    await configure([]);
+    await world.runFor(10_000);
+    expect([statusesOf(runs), leftovers()]).toEqual([Array(3).fill("cancelled"), []]);
+    expect(runs.map(startedAt)).toEqual([0, Number.NaN, Number.NaN]);
+  });
+
+  test("the pending runs of a removed workflow drain in their turn", async () => {
+    const { startMany, configure, world } = await deploy([limited({ max_runs: 1 })]);
+    const runs = await startMany(3, "job");
+    await configure([]);
+    await world.runFor(3 * MINUTE);
+    expect([statusesOf(runs), runs.map(startedAt)]).toEqual([Array(3).fill("completed"), [0, 1, 2]]);
+  });
+
   test("the patrol of a queue that stands for a week comes ever more seldom", async () => {
     const { startMany, world, lettersTo } = await deploy([limited({ max_runs: 1 })]);
     await startMany(2, "job", { for: "8d" });
@@ -136,6 +153,26 @@ describe("on_overflow: replace", () => {
     const runs = await startMany(12, "job");
     expect(statusesOf(runs)).toEqual([...Array(10).fill("cancelled"), "suspended", "suspended"]);
     expect(runs[8].state.error).toBe("replaced by run run11 (concurrency.on_overflow: replace)");
+  });
+
+  test("tells the parent, the join and the loop that follow the replaced run", async () => {
+    const replacing = limited({ max_runs: 1, on_overflow: "replace" });
+    const steps = { ...replacing.steps, again: { kind: "loop", delay: "1s", interval: "10s" } };
+    steps.nap = { ...steps.nap, depends_on: ["start", "again"] };
+    const spawn = "spawn: {kind: workflow, name: job, mode: async}";
+    const { start, world, runsOf } = await deploy([
+      { ...replacing, steps },
+      line("parent", "call: {kind: workflow, name: job}"),
+      line("joiner", `{${spawn}, all: {kind: join, handles: ["{{ steps.spawn.output }}"]}}`),
+    ]);
+    const [parent, joiner] = [await start("parent"), await start("joiner")];
+    await world.runFor(1000);
+    const error = expect.stringContaining("replaced by run");
+    expect(recordOf(parent)).toMatchObject({ status: "failed", error });
+    expect(Object.values(recordOf(joiner).output)).toMatchObject([{ status: "cancelled", error }]);
+    await start("job");
+    await world.runFor(10_000);
+    expect(runsOf("job").map(({ state }) => state.createdAt - EPOCH)).toEqual([0, 0, 1000, 1000, 11_000]);
   });
 
   test("lets only the newest of a burst start, once the replaced run has compensated", async () => {

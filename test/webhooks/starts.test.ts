@@ -287,6 +287,32 @@ describe("past parallelism", () => {
   });
 });
 
+describe("past the workflow's concurrency", () => {
+  test.each([{}, { parallelism: 5 }])("a dropped request, with %j, leaves nothing and may come again", async (more) => {
+    const concurrency = { max_runs: 1, on_overflow: "drop" };
+    const { send, world, simulation, held } = await hook(more, NAP, { concurrency });
+    await send("/in");
+    for (const headers of [{}, keyed("b")])
+      expect(await send("/in", {}, headers)).toMatchObject({ status: 200, json: { status: "dropped" } });
+    await world.runFor(HOUR_MS);
+    expect([simulation.runs.size, held("Slots", "Pool")]).toEqual([1, []]);
+    expect((await send("/in", {}, keyed("b"))).status).toBe(202);
+  });
+
+  test("a run that had to wait for its webhook then waits for its workflow", async () => {
+    const concurrency = { max_runs: 1 };
+    const { send, world, runOf, held } = await hook({ parallelism: 2, on_overflow: "queue" }, NAP, { concurrency });
+    const runs = [];
+    for (const key of "abc") runs.push(runOf(await send("/in", {}, keyed(key))));
+    const waits = () => runs.map(({ state }) => /parallelism|concurrency/.exec(state.waitsFor)?.[0] ?? state.status);
+    expect(waits()).toEqual(["suspended", "concurrency", "parallelism"]);
+    await world.runFor(HOUR_MS);
+    expect(waits()).toEqual(["completed", "suspended", "concurrency"]);
+    await world.runFor(2 * HOUR_MS);
+    expect([waits(), held("Slots", "Pool", "Queue")]).toEqual([Array(3).fill("completed"), []]);
+  });
+});
+
 test("signal also wakes the waits for its rendered name, once an event", async () => {
   const waiter = {
     name: "waiter",
