@@ -18,6 +18,7 @@ const MAX_CHILDREN_FOLLOWED = 32;
 
 /** A run in this process, or on a server. */
 export interface Followed {
+  id: string;
   events: AsyncIterable<RunEventRecord>;
   /** Of a run below it, whose gates may be all that it waits for. */
   eventsOf(child: string, signal: AbortSignal): AsyncIterable<RunEventRecord>;
@@ -70,7 +71,7 @@ export async function follow(run: Followed, progress: Progress, { asks }: { asks
   function followChildren(): void {
     for (; following < MAX_CHILDREN_FOLLOWED && taken < children.size && !ended.signal.aborted; taken++, following++) {
       const child = unfollowed.next().value as string;
-      watch(run.eventsOf(child, ended.signal))
+      watch(child, run.eventsOf(child, ended.signal))
         .catch(
           (error) => ended.signal.aborted || progress.say(printable(`cannot follow ${child}: ${messageOf(error)}`)),
         )
@@ -81,12 +82,14 @@ export async function follow(run: Followed, progress: Progress, { asks }: { asks
     }
   }
 
-  async function watch(events: AsyncIterable<RunEventRecord>, shown?: Progress): Promise<void> {
+  async function watch(id: string, events: AsyncIterable<RunEventRecord>, shown?: Progress): Promise<void> {
     /** By step. Each aborts when its gate closes, whoever closed it. */
     const gates = new Map<string, AbortController>();
     try {
       for await (const event of events) {
         shown?.take(event);
+        if (event.type === "paused" && event.cause !== "deployment")
+          progress.say(`  To resume ${shown ? "it" : "a paused child"}: ${(await run.reach())("resume", id)}`);
         if (event.type === "step" && event.child) {
           children.add(event.child);
           followChildren();
@@ -109,7 +112,7 @@ export async function follow(run: Followed, progress: Progress, { asks }: { asks
   }
 
   try {
-    await watch(run.events, progress);
+    await watch(run.id, run.events, progress);
   } finally {
     ended.abort();
     await attending;

@@ -107,6 +107,7 @@ function addRemoteCommands(program: Program): void {
   const runs = () => import("./remote/runs.ts");
   const state = () => import("./remote/state.ts");
   const gates = () => import("./remote/gates.ts");
+  const pausing = () => import("./remote/pausing.ts");
   const limit = () => new Option("--limit <count>", "at most this many").argParser(wholeNumber(1, 100_000)).default(50);
   program.commandsGroup("Use a running server:");
   program.remote("workflows", "List the workflows", async () => (await workflows()).workflows);
@@ -130,6 +131,17 @@ function addRemoteCommands(program: Program): void {
     .remote("cancel <run>", "Cancel a run", async () => (await runs()).cancel)
     .option("--reason <text>", "kept as the run's error")
     .option("--no-compensate", "run no more compensations, even if they have begun");
+  for (const [verb, description] of [
+    ["pause", "Let a run start no more steps"],
+    ["resume", "Let a paused run go on"],
+  ] as const) {
+    program
+      .remote(`${verb} [run]`, description, async () => (await pausing())[verb])
+      .option("--reason <text>", "kept in the history")
+      .option("--before-step <step>", "set a breakpoint: go on as far as this step, and pause there")
+      .addOption(new Option("--deployment", "the whole deployment, in place of one run").conflicts("beforeStep"));
+  }
+  program.remote("status", "Say whether the deployment is paused", async () => (await pausing()).status);
   program
     .remote("signal <name>", "Send a signal", async () => (await import("./remote/signals.ts")).signal)
     .option("--run <run>", "to this run, which holds it until it waits for it (default: to all who listen now)")

@@ -137,6 +137,7 @@ class RunHere {
   #followed(id: string): Followed {
     const { deployment } = this.stack;
     return {
+      id,
       events: this.#events(id, this.#leaving.signal),
       eventsOf: (child, signal) => this.#events(child, signal),
       openGate: (gate) => this.#persist(() => getGate(deployment, OPERATOR, gate)).catch(unlessConflict),

@@ -2,8 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { Answer } from "../operations/gates.ts";
+import type { PauseOrder } from "../operations/pausing.ts";
 import type {
   AnswerRecord,
+  DeploymentRecord,
   GateRecord,
   InstanceRecord,
   RunRecord,
@@ -110,6 +112,26 @@ export class Client {
 
   cancel(id: string, reason?: string, compensate?: boolean): Promise<RunRecord> {
     return this.#connection.json("POST", path`/v1/runs/${id}/cancel`, { body: { reason, compensate } });
+  }
+
+  pause(id: string, { reason, beforeStep }: PauseOrder = {}): Promise<RunRecord> {
+    return this.#connection.json("POST", path`/v1/runs/${id}/pause`, { body: { reason, before_step: beforeStep } });
+  }
+
+  resume(id: string, { reason, beforeStep }: PauseOrder = {}): Promise<RunRecord> {
+    return this.#connection.json("POST", path`/v1/runs/${id}/resume`, { body: { reason, before_step: beforeStep } });
+  }
+
+  deployment(): Promise<DeploymentRecord> {
+    return this.#connection.json("GET", "/v1/deployment");
+  }
+
+  pauseDeployment(reason?: string): Promise<DeploymentRecord> {
+    return this.#connection.json("POST", "/v1/deployment/pause", { body: { reason } });
+  }
+
+  resumeDeployment(reason?: string): Promise<DeploymentRecord> {
+    return this.#connection.json("POST", "/v1/deployment/resume", { body: { reason } });
   }
 
   /** Without `run`, a broadcast. */

@@ -12,6 +12,7 @@ import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts"
 import { mailGate } from "./gate-mail.ts";
 import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
 import { compute } from "./names.ts";
+import { stopsAtBreakpoint } from "./pauses.ts";
 import { gateIdOf, type Place } from "./place.ts";
 import { cacheKeyOf } from "./policies/cache.ts";
 import { countCheckedTime, holdsBack } from "./policies/clearance.ts";
@@ -52,7 +53,7 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
     countCheckedTime(machine, place);
     return launch(machine, place);
   }
-  if (!(await passesGuard(machine, place))) return;
+  if (!(await passesGuard(machine, place)) || stopsAtBreakpoint(machine, place)) return;
   const maxSteps = machine.definition.maxSteps ?? machine.state.settings.maxSteps;
   if (++machine.state.executions > maxSteps) {
     return machine.end("failed", `the run passed its limit of ${maxSteps} step executions (limits.steps)`, {

@@ -16,6 +16,7 @@ import { findCaller, postpones, resend } from "./calls.ts";
 import { settle } from "./conclusions.ts";
 import { onGateMailResult, sendGateMail } from "./gate-mail.ts";
 import type { Machine } from "./machine.ts";
+import { dropRequestedPauses, onPauseEvent } from "./pauses.ts";
 import { gateIdOf, type Place } from "./place.ts";
 import { hearCheck, resume } from "./policies/clearance.ts";
 import { enqueue } from "./scheduler.ts";
@@ -57,6 +58,11 @@ export async function onEvent(machine: Machine, event: RunEvent): Promise<void> 
     case "unsubscribe":
       delete state.subscribers?.[event.name];
       return;
+    case "pause":
+    case "break":
+    case "resume":
+    case "release":
+      return onPauseEvent(machine, event);
     case "cancel":
       return onCancel(machine, event);
     default:
@@ -66,6 +72,7 @@ export async function onEvent(machine: Machine, event: RunEvent): Promise<void> 
 
 function onCancel(machine: Machine, { by, reason, abandons }: EventOf<"cancel">): void {
   const { state } = machine;
+  dropRequestedPauses(machine);
   if (!state.unwinding)
     machine.end("cancelled", reason ?? (by === null ? "cancelled" : `cancelled by ${by}`), { by: by ?? undefined });
   if (state.unwinding && abandons) finishUnwinding(machine);

@@ -18,6 +18,7 @@ import { shorten } from "../values/text.ts";
 import { releaseSlots } from "./admission.ts";
 import { announceEnd } from "./announcements.ts";
 import { Data } from "./data.ts";
+import { endStepPause } from "./pauses.ts";
 import { gateIdOf, type Place, Scope, splitTicket } from "./place.ts";
 import type { Command, Conclusion, RunState, ScopeState, StepState } from "./state.ts";
 import { clearTimers } from "./timers.ts";
@@ -143,6 +144,7 @@ export class Machine {
     if (flight.on === "gate")
       this.commands.push({ type: "close-gate", id: gateIdOf(this.state, ticket), ticket, decided: answered });
     if (flight.watches) this.state.watching = this.state.watching?.filter((other) => other !== ticket);
+    if (this.state.pauses) endStepPause(this, ticket);
     this.tell(flight.leave);
     this.tell(flight.abandon);
     if (flight.clearance) this.tell(Object.values(flight.clearance.undo));
@@ -179,6 +181,8 @@ export class Machine {
     const error = status === "completed" ? null : (reason ?? null);
     Object.assign(this.state, { status, error, cause: cause ?? null, finishedAt: this.now, undos: undefined });
     this.history.push({ at: this.now, type: "run", status, reason, by });
+    delete this.state.pauses;
+    delete this.state.breakpoint;
     releaseSlots(this);
     if (!this.isUnseen) announceEnd(this);
   }

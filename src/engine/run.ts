@@ -14,6 +14,7 @@ import { begin } from "./attempts.ts";
 import { onEvent, onTimer } from "./events.ts";
 import { Machine } from "./machine.ts";
 import { fire, freshState } from "./opening.ts";
+import { isPaused, mustHold } from "./pauses.ts";
 import type { Command, RunState } from "./state.ts";
 import { tellSubscribers } from "./subscribers.ts";
 import { takeDueTimer } from "./timers.ts";
@@ -68,7 +69,7 @@ export class Run {
   /** There is more to do without any event; the driver must send a `continue`. */
   get hasWork(): boolean {
     return (
-      this.state.ready.length > 0 ||
+      (this.state.ready.length > 0 && !isPaused(this.state)) ||
       canUnwind(this.#machine) ||
       (this.nextAlarmAt ?? Number.POSITIVE_INFINITY) <= this.#machine.now
     );
@@ -111,7 +112,7 @@ export class Run {
       if (!ready[0]) return;
       const scope = machine.scope(ready[0][0]);
       const place = scope?.at(scope.graph.steps[ready[0][1]] as Step);
-      if (place?.state.queued && callsOut(place.step) && calls >= maxCalls) return;
+      if (place?.state.queued && (mustHold(machine) || (callsOut(place.step) && calls >= maxCalls))) return;
       ready.shift();
       if (!place?.state.queued) continue;
       delete place.state.queued;
@@ -151,7 +152,8 @@ export class Run {
     const calling = Object.values(state.scopes).some(({ steps }) =>
       steps.some(({ flight, status }) => flight?.on === "call" || (flight?.on === "wait" && status === "running")),
     );
-    const status = calling || this.hasWork || (state.unwinding && !state.unwinding.scope) ? "running" : "suspended";
+    const works = calling || this.hasWork || (state.unwinding && !state.unwinding.scope);
+    const status = isPaused(state) ? "paused" : works ? "running" : "suspended";
     if (status !== state.status) history.push({ at: now, type: "run", status });
     state.status = status;
   }

@@ -4,6 +4,7 @@ import type { Slot } from "../kinds/kind.ts";
 import type { CallRequest } from "../protocol/calls.ts";
 import type { Gate } from "../protocol/gates.ts";
 import type { Letter } from "../protocol/letters.ts";
+import type { Breakpoint, Pause } from "../protocol/pauses.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { CompensationTally, EndStatus, RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
@@ -41,6 +42,13 @@ export interface RunState extends RunSummary {
   undos?: Log;
   unwinding?: Unwinding;
   compensation?: CompensationTally;
+  /** Never empty. */
+  pauses?: Pause[];
+  breakpoint?: Breakpoint;
+  /** How many pauses and breakpoints have been asked of it. */
+  pauseRequests?: number;
+  /** The latest pause of the deployment that it knows to be over. */
+  released?: number;
 }
 
 /** How a run ends. */

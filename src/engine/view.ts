@@ -40,6 +40,8 @@ export const viewOf = (state: RunState): RunView => ({
   output: state.output,
   steps: state.scopes[""]?.steps.map((step) => viewWithAddress(state, "", step)) ?? [],
   compensation: state.compensation,
+  pauses: state.pauses,
+  breakpoint: state.breakpoint,
   inlineMaxBytes: state.settings.inlineMaxBytes,
 });
 

@@ -1,8 +1,10 @@
 /** A step that waits to hear from a keeper or from another run. */
 import type { Action } from "../kinds/kind.ts";
+import type { Asker } from "../protocol/pauses.ts";
 import type { Json } from "../values/json.ts";
 import { act, ask, takeOff, timedOut } from "./attempts.ts";
 import type { Machine } from "./machine.ts";
+import { beginStepPause, endStepPause } from "./pauses.ts";
 import type { Place } from "./place.ts";
 import { setTimer } from "./timers.ts";
 
@@ -16,6 +18,7 @@ export function wait(machine: Machine, place: Place, action: Extract<Action, { t
     flight.watches = true;
     machine.state.watching = [...(machine.state.watching ?? []), place.ticket];
   }
+  if (action.pauses) beginStepPause(machine, place, action.pauses.reason, action.wakeInMs);
   machine.tell(action.tell);
   if (action.ask) machine.commands.push({ type: "ask", ticket: place.ticket, letter: action.ask });
   if (action.wakeInMs !== undefined) setTimer(machine.state, place, "wake", machine.now + action.wakeInMs);
@@ -23,6 +26,7 @@ export function wait(machine: Machine, place: Place, action: Extract<Action, { t
 
 export function hear(machine: Machine, place: Place, value: Json): Promise<void> {
   const { step, state } = place;
+  if (machine.state.pauses) endStepPause(machine, place.ticket, value as Asker);
   return ask(machine, place, async (context) => {
     const action = await step.kind.onHeard?.(value, state.flight?.memo, context, step.literals);
     if (state.flight && action?.type !== "wait") state.flight.abandon = state.flight.acknowledge;

@@ -4,11 +4,14 @@ import { clashOf } from "../language/webhooks.ts";
 import { type Applied, type Catalog, type CatalogChange, type CatalogEntry, QUIET } from "../protocol/catalog.ts";
 import { resizeDeployment, resizeWorkflows } from "./admission/resizing.ts";
 import { type Context, defineObject } from "./keeper.ts";
+import { releaseAll } from "./parking.ts";
 import { tellRosters } from "./roster.ts";
 import { redeclare } from "./streams/declaring.ts";
 import { eventsHeardBy, forgetReaders, rearm } from "./triggers/arming.ts";
 
 const KEY = "catalog";
+/** How often the deployment has been paused. */
+const PAUSES = "pauses";
 
 const read = (ctx: Context): Promise<Catalog | null> => ctx.get<Catalog>(KEY);
 
@@ -65,6 +68,7 @@ export const catalog = defineObject(
       resizeDeployment(ctx, settings?.maxRuns, applied.settings.maxRuns);
       await redeclare(ctx, streams, applied.streams);
       await write(ctx, { ...applied, entries, ambient }, before, restarted);
+      if (ambient.pause) ctx.log("warn", `no step starts: ${ambient.pause.by} has paused the deployment`);
       return { type: "applied", shadowed: runtime.map(({ name }) => name).filter((name) => owned.has(name)) };
     },
     put: (ctx, entry) => change(ctx, entry.name, entry),
@@ -79,6 +83,25 @@ export const catalog = defineObject(
         await write(ctx, { ...catalog, entries }, catalog.entries);
       }
       return { type: "changed", armed };
+    },
+    async pause(ctx, asker) {
+      const catalog = (await read(ctx)) as Catalog;
+      if (catalog.ambient.pause) return catalog.ambient.pause;
+      const number = ((await ctx.get<number>(PAUSES)) ?? 0) + 1;
+      const pause = { ...asker, number, at: await ctx.once(({ now }) => now) };
+      ctx.set(PAUSES, number);
+      ctx.set(KEY, { ...catalog, ambient: { ...catalog.ambient, pause } });
+      ctx.log("warn", `${asker.by} paused the deployment${asker.reason ? `: ${asker.reason}` : ""}`);
+      return pause;
+    },
+    async resume(ctx, asker) {
+      const catalog = (await read(ctx)) as Catalog;
+      const { pause, ...ambient } = catalog.ambient;
+      if (!pause) return null;
+      ctx.set(KEY, { ...catalog, ambient });
+      releaseAll(ctx, { ...asker, number: pause.number });
+      ctx.log("info", `${asker.by} resumed the deployment${asker.reason ? `: ${asker.reason}` : ""}`);
+      return null;
     },
     read,
   },

@@ -6,6 +6,7 @@ import { inbox } from "./conversations/inbox.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
 import { log } from "./log.ts";
+import { parking } from "./parking.ts";
 import { breaker } from "./policies/breaker.ts";
 import { cache } from "./policies/cache.ts";
 import { roster } from "./roster.ts";
@@ -51,6 +52,7 @@ export const KEEPERS: readonly Keeper[] = [
   loop,
   event,
   roster,
+  parking,
   signal,
   signalStart,
   mailbox,

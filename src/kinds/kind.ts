@@ -66,6 +66,8 @@ export type Wait<Memo> = {
   busy?: boolean;
   /** From now on, `onChange` is asked whenever the steps or the variables that it sees have changed. */
   watches?: boolean;
+  /** The whole run is paused until the attempt ends. What the step hears is an `Asker`. */
+  pauses?: { reason: string | null };
 };
 
 /** Which instance of a body: an element or a pass by number, a branch by name, or the only one. */

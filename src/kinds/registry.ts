@@ -26,6 +26,7 @@ import { emit } from "./streams/emit.ts";
 import { correlate, streamStart } from "./streams/starts.ts";
 import { webhookWait } from "./waits/callback.ts";
 import { approval, human } from "./waits/gates.ts";
+import { pause } from "./waits/pause.ts";
 import { scheduleWait } from "./waits/schedule.ts";
 import { sleep } from "./waits/sleep.ts";
 import { WAIT_FORMS } from "./waits/wait.ts";
@@ -50,7 +51,7 @@ export const KINDS: readonly Kind[] = [
     checkpoint,
   ],
   ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
-  ...[approval, human, sleep],
+  ...[approval, human, pause, sleep],
   ...WAIT_FORMS,
   ...[a2aWait],
   ...MEMORY_KINDS,
@@ -66,6 +67,6 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "a2a subscribe".split(" ");
-export const UNBUILT_STEPS = `pause message capability mcp.tool mcp.resource tool a2a.send a2a.delegate
+export const UNBUILT_STEPS = `message capability mcp.tool mcp.resource tool a2a.send a2a.delegate
   knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize
   decide`.split(/\s+/);

@@ -11,7 +11,7 @@ import { sha256 } from "../values/text.ts";
 import { Refusal } from "./refusal.ts";
 
 /** How long a change through another gateway may go unseen here. */
-const CATALOG_CACHE_MS = 1000;
+export const CATALOG_CACHE_MS = 1000;
 const READY_WITHIN_MS = 2000;
 
 export interface Access {

@@ -1,13 +1,21 @@
 /** Turns what Restate holds into the API's records. */
 
 import type { Vote } from "../protocol/gates.ts";
+import type { Pause } from "../protocol/pauses.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { CompensationTally, RunSummary, RunView, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Json } from "../values/json.ts";
 import type { Deployment } from "./deployment.ts";
 import { maySeeCallbacks } from "./permissions.ts";
-import { type RunRecord, type RunSummaryRecord, type StepRecord, timeOf, type VoteRecord } from "./records.ts";
+import {
+  type PauseRecord,
+  type RunRecord,
+  type RunSummaryRecord,
+  type StepRecord,
+  timeOf,
+  type VoteRecord,
+} from "./records.ts";
 
 type Holder = Pick<RunView, "id" | "inlineMaxBytes">;
 
@@ -61,6 +69,15 @@ const presentTally = ({ endsAs, ...counts }: CompensationTally): RunRecord["comp
   ...counts,
 });
 
+const presentPause = (pause: Pause): PauseRecord => ({
+  cause: pause.cause,
+  step: "step" in pause ? pause.step : null,
+  by: pause.by,
+  reason: pause.reason,
+  since: timeOf(pause.at),
+  until: timeOf("until" in pause ? pause.until : null),
+});
+
 /** Without a `reader`, it shows no callback's URL. */
 export async function presentRun(deployment: Deployment, run: RunView, reader?: Principal): Promise<RunRecord> {
   const [inputs, output, steps] = await Promise.all([
@@ -69,7 +86,8 @@ export async function presentRun(deployment: Deployment, run: RunView, reader?: 
     Promise.all(run.steps.map(async (step) => [step.id, await presentStep(deployment, run, step, reader)])),
   ]);
   const compensation = run.compensation && presentTally(run.compensation);
-  return { ...presentSummary(run), inputs, output, steps: Object.fromEntries(steps), compensation };
+  const holds = { pauses: run.pauses?.map(presentPause), breakpoint: run.breakpoint?.step };
+  return { ...presentSummary(run), inputs, output, steps: Object.fromEntries(steps), compensation, ...holds };
 }
 
 export const presentVote = (vote: Vote): VoteRecord => ({

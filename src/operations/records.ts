@@ -1,5 +1,6 @@
 /** What the API shows. These shapes are a promise to programs: fields may be added, and never changed. */
 import { z } from "zod";
+import { PAUSE_CAUSES } from "../protocol/pauses.ts";
 import { END_STATUSES, RUN_STATUSES, STEP_STATUSES } from "../protocol/runs.ts";
 import { json } from "../values/shapes.ts";
 
@@ -50,12 +51,34 @@ const compensationRecord = z
   .object({ ends_as: z.enum(END_STATUSES), left: z.int(), done: z.int(), failed: z.int() })
   .describe("Once the run has begun to undo its steps: the status that it takes afterwards, and how far it has come");
 
+const pauseRecord = z
+  .object({
+    cause: z.enum(PAUSE_CAUSES),
+    step: z.string().nullable().describe("The pause step, or the step that a breakpoint holds back"),
+    by: z.string().nullable(),
+    reason: z.string().nullable(),
+    since: time,
+    until: time.nullable().describe("When the duration of a pause step ends"),
+  })
+  .meta({ id: "Pause" });
+
+export const deploymentRecord = z
+  .object({
+    status: z.enum(["running", "paused"]),
+    by: z.string().nullable(),
+    reason: z.string().nullable(),
+    since: time.nullable(),
+  })
+  .meta({ id: "Deployment" });
+
 export const runRecord = runSummaryRecord
   .extend({
     inputs: json,
     output,
     steps: z.record(z.string(), stepRecord),
     compensation: compensationRecord.optional(),
+    pauses: z.array(pauseRecord).optional().describe("What holds the run still, if anything does"),
+    breakpoint: z.string().optional().describe("The step that the run will pause before"),
   })
   .meta({ id: "Run" });
 
@@ -135,6 +158,8 @@ export type StepRecord = z.output<typeof stepRecord>;
 export type InstanceRecord = z.output<typeof instanceRecord>;
 export type RunSummaryRecord = z.output<typeof runSummaryRecord>;
 export type RunRecord = z.output<typeof runRecord>;
+export type PauseRecord = z.output<typeof pauseRecord>;
+export type DeploymentRecord = z.output<typeof deploymentRecord>;
 export type VoteRecord = z.output<typeof voteRecord>;
 export type GateRecord = z.output<typeof gateRecord>;
 export type AnswerRecord = z.output<typeof answerRecord>;

@@ -8,7 +8,8 @@ const RETRY_MS = 50;
 export async function announceShutdown(deployment: Deployment, reason: string, forMs: number): Promise<void> {
   const { restate } = deployment;
   // Where Restate does not answer, this gives up soon.
-  if (!(await deployment.checkReady()).ambient.events.includes(EVENT)) return;
+  const { events, pause } = (await deployment.checkReady()).ambient;
+  if (!events.includes(EVENT)) return;
   const signal = AbortSignal.timeout(forMs);
   const announcement = { payload: { reason }, lineage: { causes: [], started: [] } };
   const runs = await restate.call("Event", EVENT, "announce", announcement, { signal });
@@ -16,5 +17,5 @@ export async function announceShutdown(deployment: Deployment, reason: string, f
     // The run's start may still be on its way.
     while (!(await restate.call("Run", id, "follow", { pages: null, forMs }, { signal }))) await sleep(RETRY_MS);
   };
-  await Promise.allSettled(runs.map(follow));
+  if (!pause) await Promise.allSettled(runs.map(follow));
 }

@@ -1,5 +1,6 @@
 /** The one active set of workflows. The documents themselves are stored by hash, and never change. */
 
+import type { DeploymentPause } from "./pauses.ts";
 import type { RunSettings } from "./runs.ts";
 import type { Retention } from "./streams.ts";
 
@@ -19,6 +20,7 @@ export interface CatalogEntry {
 export interface Ambient {
   /** The names that armed `event` starts listen for. */
   events: string[];
+  pause?: DeploymentPause;
 }
 
 export const QUIET: Ambient = { events: [] };

@@ -2,6 +2,7 @@ import type { Json } from "../values/json.ts";
 import type { CallResult, MailReceipt } from "./calls.ts";
 import type { GateOutcome, Vote } from "./gates.ts";
 import type { Letter } from "./letters.ts";
+import type { Breakpoint, Pause, PauseEntry, PauseEvent } from "./pauses.ts";
 import type { Principal } from "./principals.ts";
 import type { Stored } from "./stored.ts";
 import type { Lineage } from "./triggers.ts";
@@ -74,6 +75,7 @@ export type Ending = Pick<RunSummary, "workflow" | "error" | "principal"> & {
  * An `aborted` one comes from an effect that was cancelled.
  */
 export type RunEvent =
+  | PauseEvent
   | { type: "continue" }
   | { type: "admit"; pool?: string }
   /** It has lost its place in the pool's queue. */
@@ -139,6 +141,8 @@ export interface RunView extends RunSummary {
   output?: Stored;
   steps: StepView[];
   compensation?: CompensationTally;
+  pauses?: Pause[];
+  breakpoint?: Breakpoint;
   inlineMaxBytes: number;
 }
 
@@ -146,6 +150,7 @@ export type HistoryEntry = { at: number } & (
   | { type: "run"; status: RunStatus; reason?: string; by?: string }
   /** The run takes this status once its compensations have run. */
   | { type: "compensating"; status: EndStatus; reason?: string; by?: string }
+  | PauseEntry
   | { type: "step"; step: StepView }
   | { type: "checkpoint"; step: string; name: string | null }
   | { type: "gate.opened"; gate: string; step: string; question: string }

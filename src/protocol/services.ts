@@ -11,6 +11,7 @@ import type { Casting, CastResult, Gate } from "./gates.ts";
 import type { Letter } from "./letters.ts";
 import type { LimiterServices } from "./limiters.ts";
 import type { MemoryServices } from "./memory.ts";
+import type { Asker, DeploymentPause, PauseServices } from "./pauses.ts";
 import type { PolicyServices } from "./policies.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
 import type { SignalServices } from "./signals.ts";
@@ -29,6 +30,7 @@ export interface Services
     StreamServices,
     WebhookServices,
     LimiterServices,
+    PauseServices,
     PolicyServices,
     ChildServices,
     ConversationServices,
@@ -73,6 +75,8 @@ export interface Services
     put(entry: CatalogEntry): CatalogChange;
     remove(request: { name: string }): CatalogChange;
     arm(request: { name: string; armed: boolean }): CatalogChange;
+    pause(asker: Asker): DeploymentPause;
+    resume(asker: Asker): null;
     read(none: null): Catalog | null;
   };
   /** Keyed by hash. */

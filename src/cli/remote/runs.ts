@@ -9,7 +9,7 @@ import { conclude, type Followed, follow } from "../following.ts";
 import { type InputOptions, inputsOf } from "../given.ts";
 import { canAsk } from "../terminal/asking.ts";
 import { Progress } from "../terminal/progress.ts";
-import { describeGate, howToAnswer, statusIn } from "../terminal/records.ts";
+import { describeGate, describePause, howToAnswer, statusIn } from "../terminal/records.ts";
 import { asJson, printable, table, timeTaken } from "../terminal/text.ts";
 import type { Remote } from "./remote.ts";
 
@@ -30,6 +30,7 @@ async function stayWith(remote: Remote, id: string, { asks }: { asks: boolean })
   once(process, "SIGINT").then(() => leaving.abort());
   const onOutage = (error: Error): void => progress.say(`${printable(error.message)}; waiting for the server`);
   const followed: Followed = {
+    id,
     events: client.events(id, { signal: leaving.signal, onOutage }),
     eventsOf: (child, signal) => client.events(child, { signal }),
     openGate: (gate) =>
@@ -98,6 +99,8 @@ function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, g
     Run: run.id,
     Workflow: `${run.workflow} (version ${run.hash.slice(0, 12)})`,
     "Waits for": run.waits_for ?? null,
+    Paused: run.pauses?.map(describePause).join("; ") ?? null,
+    "Pauses before": run.breakpoint ?? null,
     Error: run.error,
     Compensations: tally ? `${tally.done} done, ${tally.failed} failed, ${tally.left} left` : null,
     Key: run.key,

@@ -2,7 +2,7 @@
 import type { RunEventRecord, StepEventRecord } from "../../client/events.ts";
 import { hasEnded, isSettled } from "../../protocol/runs.ts";
 import { shorten } from "../../values/text.ts";
-import { LOOKS, statusIn } from "./records.ts";
+import { describePause, LOOKS, statusIn } from "./records.ts";
 import { counted, printable, styleFor, timeTaken } from "./text.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -42,6 +42,8 @@ export class Progress {
     if (event.type === "step") this.#takeStep(event);
     else if (event.type === "compensating")
       this.say(`Compensating${event.reason ? `: ${printable(event.reason)}` : "."}`);
+    else if (event.type === "paused") this.say(printable(`Paused ${describePause(event)}`));
+    else if (event.type === "resumed") this.say(printable(`Resumed${event.by ? ` by ${event.by}` : ""}.`));
     else if (event.type === "gate.mail_failed") this.say(`  ${printable(`${event.step}: no mail: ${event.error}`)}`);
     else if (event.type === "gate.decided") {
       for (const { decision, by, comment } of event.votes) {

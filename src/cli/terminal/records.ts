@@ -1,5 +1,5 @@
 /** How statuses and gates read. */
-import type { GateRecord } from "../../operations/records.ts";
+import type { GateRecord, PauseRecord } from "../../operations/records.ts";
 import type { RunStatus, StepStatus } from "../../protocol/runs.ts";
 import { shorten } from "../../values/text.ts";
 import type { Suggest } from "./commands.ts";
@@ -24,6 +24,23 @@ export const LOOKS: Record<RunStatus | StepStatus, { tone: Tone; mark: string }>
 };
 
 export const statusIn = (style: Style, status: RunStatus | StepStatus): string => style(LOOKS[status].tone, status);
+
+/** It ends the word "Paused", and is not yet printable. */
+export function describePause({
+  cause,
+  step,
+  by,
+  reason,
+  until,
+}: Partial<PauseRecord> & Pick<PauseRecord, "cause">): string {
+  const how = {
+    request: `by ${by}`,
+    breakpoint: `before ${step}, by ${by}`,
+    step: `by step ${step}`,
+    deployment: `with the deployment, by ${by}`,
+  };
+  return `${how[cause]}${until ? ` until ${until}` : ""}${reason ? `: ${reason}` : ""}`;
+}
 
 /** All that someone needs to answer it. */
 export function describeGate(gate: GateRecord, style: Style): string {
