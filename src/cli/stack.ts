@@ -11,6 +11,7 @@ import { publicUrlsOf } from "../config/webhooks.ts";
 import { DataFolder, TOKEN_FILE } from "../embedded/data-folder.ts";
 import { EmbeddedRestate } from "../embedded/server.ts";
 import { type Access, Deployment } from "../operations/deployment.ts";
+import { closeConnections, retireConnections } from "../outbound/mcp/pool.ts";
 import { Secrets } from "../outbound/secrets.ts";
 import { CATALOG_KEY } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
@@ -115,6 +116,7 @@ export class Stack {
     const access = this.#accessOf(configuration);
     await Promise.all(workflows.map(({ definition }) => deployment.store.putDefinition(definition)));
     this.configuration = configuration;
+    retireConnections(config.mcp.servers);
     const entries = workflows.map(({ definition: { name, hash, armed }, file }) => ({ name, hash, armed, file }));
     const application = {
       revision: config.revision,
@@ -141,6 +143,7 @@ export class Stack {
     this.#stopping.abort();
     this.deployment.isOpen = false;
     await this.#endpoint?.drain(abruptly ? 0 : DRAIN_MS);
+    await closeConnections();
     await this.deployment.restate.close();
     await this.#embedded?.stop(abruptly);
     this.folder?.close();

@@ -6,6 +6,7 @@ import { type Diagnostic, hasErrors, type Source } from "../language/source.ts";
 import type { RunSettings } from "../protocol/runs.ts";
 import { isObject, type JsonObject, valueAt } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
+import { mcpKeys, mcpPolicyOf, unknownServersIn } from "./mcp.ts";
 import type { Reader } from "./reader.ts";
 import { type Config, configSchema } from "./schema.ts";
 import { keepStartupKeys } from "./startup-keys.ts";
@@ -35,13 +36,14 @@ export const emptyConfiguration = (): Configuration => ({
   directory: resolve(),
 });
 
-export const policyOf = ({ vars, limits, streams, email, connectors, gateway, webhooks }: Config): Policy => ({
+export const policyOf = ({ vars, limits, streams, email, connectors, gateway, webhooks, ...rest }: Config): Policy => ({
   webhooks: webhookPolicyOf(gateway, webhooks),
   vars,
   streams: Object.keys(streams),
   fanOut: limits.workflow.fan_out,
   email: email !== undefined,
   connectors: Object.keys(connectors),
+  ...mcpPolicyOf(rest),
 });
 
 export const runtimePolicyOf = (config: Config): Policy => ({
@@ -102,7 +104,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
   const { value, findings = [] } = check(configSchema, isObject(written) ? given : written, "the configuration");
   const config = value ?? salvage(given);
   config.gateway.host = reader?.host ?? config.gateway.host;
-  const faults = [...findings, ...contradictionsIn(config, given)].map((finding) => ({
+  const faults = [...findings, ...contradictionsIn(config, given), ...unknownServersIn(given)].map((finding) => ({
     ...finding,
     severity: "error" as const,
   }));
@@ -119,6 +121,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
     ...(isSound("limits") && { fanOut }),
     ...(isSound("streams") && { streams }),
     ...(isSound("email") && { email }),
+    ...(Object.keys(mcpKeys).every(isSound) && mcpPolicyOf(config)),
     ...(isSound("connectors") && { connectors }),
   };
   const loader = new WorkflowLoader(policy, reader);

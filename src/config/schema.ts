@@ -10,6 +10,7 @@ import { MAX_CALL_MS, MAX_DEPLOYMENT_RUNS, MAX_VALUE_BYTES } from "../values/lim
 import { mailbox } from "../values/mailbox.ts";
 import { json, labels, name, notBuilt, oneOrMany } from "../values/shapes.ts";
 import { connector } from "./connectors.ts";
+import { mcpKeys } from "./mcp.ts";
 import { listenAddress } from "./webhooks.ts";
 
 export const httpUrl = z.url({ protocol: /^https?$/, error: "it must be an http or https URL" });
@@ -119,9 +120,10 @@ export const configSchema = z.strictObject({
       "an https listen and tls: {cert, key} go together",
     )
     .prefault({}),
+  ...mcpKeys,
   connectors: z.record(name, connector).default({}),
   ...notBuilt("store"),
-  ...notBuilt("mcp", "a2a", "intelligence", "knowledge", "search", "subagents", "skills"),
+  ...notBuilt("a2a", "intelligence", "subagents", "skills"),
 });
 
 export type Config = z.output<typeof configSchema>;

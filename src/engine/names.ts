@@ -159,6 +159,7 @@ function contextAt(machine: Machine, place: Place, recall: Recall): { environmen
     get attemptId() {
       return gateIdOf(run, place.ticket);
     },
+    attempt: place.state.attempt,
     run,
     tolerant: place.step.onError === "continue",
     fanOut: run.settings.fanOut,

@@ -9,6 +9,7 @@ import type { Placement } from "../expressions/template.ts";
 import type { Call } from "../protocol/calls.ts";
 import type { GateTerms, Vote } from "../protocol/gates.ts";
 import type { Letter, Waiter } from "../protocol/letters.ts";
+import type { McpPurpose, ToolFilter } from "../protocol/mcp-calls.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { EndStatus, RunSettings, RunSummary } from "../protocol/runs.ts";
 import type { Lineage } from "../protocol/triggers.ts";
@@ -98,6 +99,8 @@ export interface StepContext {
   self: Waiter;
   /** Names this attempt among those of all runs. */
   attemptId: string;
+  /** Counts from 1. */
+  attempt: number;
   run: Readonly<RunSummary & { settings: RunSettings; actor?: Principal; lineage?: Lineage }>;
   /** The step has `on_error: continue`. */
   tolerant: boolean;
@@ -132,7 +135,14 @@ export interface Route {
 }
 
 /** What the configuration allows, as far as it is known where the definition loads. */
-export type Limits = { fanOut?: number; streams?: string[]; email?: boolean; connectors?: string[] };
+export type Limits = {
+  fanOut?: number;
+  streams?: string[];
+  email?: boolean;
+  connectors?: string[];
+  mcpServers?: (ToolFilter & { name: string })[];
+  mcpPurposes?: Partial<Record<McpPurpose, string>>;
+};
 
 /** How a step takes a call to its URL. None of it is rendered, since the call may come before the step begins. */
 export interface Callback {

@@ -11,6 +11,9 @@ import { dedupe, filter, map, reduce, sort } from "./data/lists.ts";
 import { parse } from "./data/parse.ts";
 import { assign, template, transform, validate } from "./data/values.ts";
 import type { Kind } from "./kind.ts";
+import { LOOKUP_KINDS } from "./mcp/lookups.ts";
+import { mcpResource } from "./mcp/resource.ts";
+import { mcpTool } from "./mcp/tool.ts";
 import { workflowCancel, workflowWait } from "./runs/following.ts";
 import { join } from "./runs/join.ts";
 import { workflowSignal } from "./runs/signal.ts";
@@ -58,6 +61,7 @@ export const KINDS: readonly Kind[] = [
   ...ARTIFACT_KINDS,
   ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],
   ...[emit, http, notify],
+  ...[mcpTool, mcpResource, ...LOOKUP_KINDS],
   ...[webhook, webhookWait],
 ];
 
@@ -67,6 +71,6 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "a2a subscribe".split(" ");
-export const UNBUILT_STEPS = `message capability mcp.tool mcp.resource tool a2a.send a2a.delegate
-  knowledge.search knowledge.get search.query search.fetch agent subagent think classify route judge extract summarize
+export const UNBUILT_STEPS = `message capability tool a2a.send a2a.delegate
+  agent subagent think classify route judge extract summarize
   decide`.split(/\s+/);

@@ -1,3 +1,4 @@
+import type { Limits } from "../kinds/kind.ts";
 import type { Path } from "../values/json.ts";
 import type { Finding } from "../values/shapes.ts";
 
@@ -13,6 +14,8 @@ export interface Policy {
   /** Whether there is a mail server. */
   email?: boolean;
   connectors?: string[];
+  mcpServers?: Limits["mcpServers"];
+  mcpPurposes?: Limits["mcpPurposes"];
   /** `needsAuth`: they are received off loopback, and there is no default auth. */
   webhooks?: { besideApi: boolean; needsAuth: boolean };
   /** Set for a definition that came through the API, not from the configuration. */

@@ -23,10 +23,10 @@ export function findConnector(connectors: Record<string, Connector>, name: strin
 }
 
 /** A server never sees its URL whole, so it repeats only pieces of a secret one. */
-function revealUrl(key: string, parts: SecretParts, secrets: Secrets): URL {
+export function revealUrl(key: string, parts: SecretParts, secrets: Secrets): URL {
   const url = URL.parse(secrets.reveal(parts));
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password)
-    throw new FinalError(`the connector's ${key} must be an http or https URL without a user or password`);
+    throw new FinalError(`${key} must be an http or https URL without a user or password`);
   const written = parts.filter((part) => typeof part === "string").join(" ");
   for (const piece of [url.pathname, ...url.pathname.split("/"), ...url.searchParams.values()])
     if (piece.length >= MIN_SECRET_PIECE && !written.includes(piece)) secrets.guard(piece);
@@ -58,8 +58,8 @@ export async function sendThrough(
   signal: AbortSignal,
 ): Promise<HttpReply> {
   const { base_url, headers, allow_private: allowPrivate, auth } = connector;
-  const base = revealUrl("base_url", base_url, secrets);
-  if (auth) revealUrl("token_url", auth.oauth2.token_url, secrets);
+  const base = revealUrl("the connector's base_url", base_url, secrets);
+  if (auth) revealUrl("the connector's token_url", auth.oauth2.token_url, secrets);
   const call = withHeaders(
     { ...written, url: targetOf(written.url, base).href, allowPrivate },
     Object.entries(headers),

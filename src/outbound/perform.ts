@@ -6,10 +6,11 @@ import { type Connector, findConnector, sendThrough } from "./connectors.ts";
 import { causeOf, FinalError, UnconfiguredError } from "./failures.ts";
 import { sendHttp } from "./http.ts";
 import { type MailServer, sendMail } from "./mail.ts";
+import type { McpSettings } from "./mcp/server.ts";
 import { Secrets } from "./secrets.ts";
 
 /** What calls take from the configuration. */
-export interface OutboundSettings {
+export interface OutboundSettings extends McpSettings {
   /** Where a relative `secret-file` starts. */
   directory: string;
   email?: MailServer;
@@ -21,6 +22,8 @@ function dispatch(call: Call, settings: OutboundSettings, secrets: Secrets, sign
     case "http":
       if (call.connector === undefined) return sendHttp(call, secrets, signal);
       return sendThrough(findConnector(settings.connectors ?? {}, call.connector), call, secrets, signal);
+    case "mcp":
+      return import("./mcp/calls.ts").then(({ callMcp }) => callMcp(call, settings, secrets, signal));
     case "mail":
       return sendMail(call, settings.email, secrets, signal);
   }

@@ -1,0 +1,88 @@
+/** The `mcp:` key, and the keys that name its servers. */
+import { z } from "zod";
+import { secretText } from "../expressions/fields.ts";
+import { headerName } from "../kinds/calls/http.ts";
+import { checkServer } from "../kinds/mcp/tool.ts";
+import type { Policy } from "../language/report.ts";
+import { positiveDuration } from "../values/duration.ts";
+import { type JsonObject, valueAt } from "../values/json.ts";
+import { MAX_CALL_MS } from "../values/limits.ts";
+import { type Finding, name, oneOrMany } from "../values/shapes.ts";
+import { oauth2, secretHeaders, secretUrl, secretValue } from "./connectors.ts";
+
+const SET_BY_THE_CLIENT = /^(mcp-(protocol-version|method|name|session-id|param-.*)|last-event-id)$/i;
+
+const staticAuth = z
+  .strictObject({
+    kind: z.literal("static").optional(),
+    token: secretText.optional(),
+    header: headerName.optional(),
+    value: secretText.optional(),
+  })
+  .refine(({ token, header, value }) => (token ? !header && !value : header && value), {
+    error: "it needs either token, or header and value",
+  });
+
+const oauthAuth = oauth2.extend({ kind: z.literal("oauth2"), grant: z.literal("client_credentials").optional() });
+
+const toolPatterns = oneOrMany(z.string().regex(/^[^*]+\*?$|^\*$/, "it must be a tool's name, or a prefix and a *"));
+
+const KEYS_OF = { endpoint: ["auth", "headers"], command: ["args", "env", "cwd"] } as const;
+
+const server = z
+  .strictObject({
+    name,
+    endpoint: secretUrl.optional(),
+    auth: z
+      .discriminatedUnion("kind", [staticAuth, oauthAuth], { error: 'it must be "static" or "oauth2"' })
+      .optional(),
+    headers: secretHeaders
+      .refine((headers) => !Object.keys(headers).some((header) => SET_BY_THE_CLIENT.test(header)), {
+        error: "the protocol's own headers are set by the MCP client itself",
+      })
+      .optional(),
+    command: z.string().min(1).optional(),
+    args: oneOrMany(secretValue).optional(),
+    env: z.record(z.string().regex(/^[A-Za-z_]\w*$/, "it is not a variable's name"), secretValue).optional(),
+    cwd: z.string().optional(),
+    allow: toolPatterns.optional(),
+    exclude: toolPatterns.optional(),
+    timeout: positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "it must be at most 1d").optional(),
+  })
+  .superRefine((written, context) => {
+    if (!written.endpoint === !written.command) return context.addIssue("it needs either endpoint or command");
+    const absent = written.endpoint ? "command" : "endpoint";
+    for (const key of KEYS_OF[absent])
+      if (written[key]) context.addIssue({ code: "custom", path: [key], message: `it goes only with ${absent}` });
+  });
+
+const servers = oneOrMany(server).superRefine((all, context) => {
+  for (const [index, { name }] of all.entries()) {
+    if (all.findIndex((other) => other.name === name) < index)
+      context.addIssue({ code: "custom", path: [index, "name"], message: `mcp server "${name}" is defined twice` });
+  }
+});
+
+const served = z.strictObject({ server: name }).optional();
+
+export const mcpKeys = {
+  mcp: z.strictObject({ servers: servers.default([]) }).prefault({}),
+  knowledge: served,
+  search: served,
+};
+
+export const mcpPolicyOf = ({ mcp, knowledge, search }: z.output<z.ZodObject<typeof mcpKeys>>): Policy => ({
+  mcpServers: mcp.servers,
+  mcpPurposes: { knowledge: knowledge?.server, search: search?.server },
+});
+
+/** From the keys as they were written, so a server that is wrong in itself does not also count as missing. */
+export function unknownServersIn(given: JsonObject): Finding[] {
+  const written = [valueAt(given, ["mcp", "servers"]) ?? []].flat();
+  const mcpServers = written.map((server) => ({ name: String(valueAt(server, ["name"])) }));
+  const paths = [
+    ["knowledge", "server"],
+    ["search", "server"],
+  ];
+  return paths.flatMap((path) => checkServer(valueAt(given, path), { mcpServers }, path));
+}

@@ -1,0 +1,74 @@
+/** One request to an MCP server. */
+import { type Client, type CompleteRequest, SdkHttpError, UnauthorizedError } from "@modelcontextprotocol/client";
+import { allowsTool, type McpCall, type McpRequest, toolNotAllowed } from "../../protocol/mcp-calls.ts";
+import { checkDepth, type Json } from "../../values/json.ts";
+import { MAX_CALL_MS } from "../../values/limits.ts";
+import { shorten } from "../../values/text.ts";
+import { causeOf, FinalError } from "../failures.ts";
+import type { Secrets } from "../secrets.ts";
+import { withServer } from "./connection.ts";
+import { findServer, type McpServer, type McpSettings } from "./server.ts";
+
+async function ask(client: Client, request: McpRequest, server: McpServer, signal: AbortSignal): Promise<unknown> {
+  const options = { signal, timeout: server.timeout ?? MAX_CALL_MS, cacheMode: "refresh" } as const;
+  switch (request.op) {
+    case "tools": {
+      const { tools } = await client.listTools(undefined, options);
+      return { tools: tools.filter(({ name }) => allowsTool(server, name)) };
+    }
+    case "call": {
+      const progress = server.timeout && { resetTimeoutOnProgress: true, onprogress: () => {} };
+      const params = { name: request.tool, arguments: request.args, _meta: request.meta };
+      const { content, structuredContent, isError } = await client.callTool(params, { ...options, ...progress });
+      return { content, structuredContent, isError };
+    }
+    case "read":
+      return { contents: (await client.readResource({ uri: request.uri }, options)).contents };
+    case "list":
+      return { resources: (await client.listResources(undefined, options)).resources };
+    case "templates":
+      return { templates: (await client.listResourceTemplates(undefined, options)).resourceTemplates };
+    case "prompt": {
+      const params = { name: request.name, arguments: request.arguments };
+      const { description = null, messages } = await client.getPrompt(params, options);
+      return { description, messages };
+    }
+    case "complete": {
+      const { reference: ref, argument, arguments: known } = request;
+      const params = { ref, argument, context: { arguments: known } } as CompleteRequest["params"];
+      return (await client.complete(params, options)).completion;
+    }
+  }
+}
+
+function reasonOf(error: unknown): string {
+  if (error instanceof UnauthorizedError) return "HTTP status 401; check its auth";
+  if (error instanceof SdkHttpError) return `HTTP status ${error.status}: ${error.message}`;
+  const { cause, data } = error as { cause?: unknown; data?: { cause?: unknown } };
+  const inner = cause ?? data?.cause;
+  return inner instanceof Error ? reasonOf(inner) : causeOf(error);
+}
+
+export async function callMcp(
+  call: McpCall,
+  settings: McpSettings,
+  secrets: Secrets,
+  signal: AbortSignal,
+): Promise<Json> {
+  const server = findServer(settings, call.server);
+  if (call.op === "call" && !allowsTool(server, call.tool))
+    throw new FinalError(toolNotAllowed(server.name, shorten(call.tool, 130)));
+  try {
+    const reply = await withServer(server, settings.directory, secrets, signal, (client) =>
+      ask(client, call, server, signal),
+    );
+    checkDepth(reply as Json);
+    return JSON.parse(JSON.stringify(reply));
+  } catch (error) {
+    const { endpoint } = server;
+    if (endpoint && typeof endpoint[0] !== "string")
+      secrets.guard(URL.parse(secrets.reveal(endpoint))?.hostname || "://");
+    const message = `mcp server "${server.name}": ${shorten(secrets.mask(reasonOf(error)), 800)}`;
+    throw new (error instanceof FinalError ? FinalError : Error)(message);
+  }
+}

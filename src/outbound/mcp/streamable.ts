@@ -1,0 +1,75 @@
+/** Streamable HTTP, by the SDK's transport, with a limit on each message and no wait for a reply that cannot come. */
+import {
+  type AuthProvider,
+  type FetchLike,
+  INTERNAL_ERROR,
+  type JSONRPCMessage,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
+import { fetch, type RequestInit } from "undici";
+import { MAX_VALUE_BYTES } from "../../values/limits.ts";
+import { dispatcherFor, ReplyTooLargeError } from "../http.ts";
+import { linesOf, parseMessage, TOO_LARGE } from "./messages.ts";
+import type { HttpRoute } from "./server.ts";
+
+type Body = AsyncIterable<Uint8Array>;
+
+const failureOf = (id: string | number, message: string): JSONRPCMessage => ({
+  jsonrpc: "2.0",
+  id,
+  error: { code: INTERNAL_ERROR, message },
+});
+
+const exactly = (text: string): string => JSON.stringify(parseMessage(text)) ?? text;
+
+async function whole(body: Body): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body) {
+    bytes += chunk.length;
+    if (bytes > MAX_VALUE_BYTES) throw new ReplyTooLargeError();
+    chunks.push(chunk);
+  }
+  return exactly(Buffer.concat(chunks).toString());
+}
+
+async function* events(body: Body, request: unknown): AsyncGenerator<Uint8Array> {
+  let bytes = 0;
+  try {
+    for await (const line of linesOf(body)) {
+      bytes = line.length > 1 ? bytes + line.length : 0;
+      if (bytes > MAX_VALUE_BYTES) throw new RangeError(TOO_LARGE);
+      yield Buffer.from(`${line.startsWith("data:") ? `data:${exactly(line.slice(5))}` : line}\n`);
+    }
+  } catch (error) {
+    if (!(error instanceof RangeError) || typeof request !== "string") throw error;
+    // As an answer, or the SDK would resume the stream and be sent the same again.
+    yield Buffer.from(`\ndata:${JSON.stringify(failureOf(JSON.parse(request).id, TOO_LARGE))}\n\n`);
+  }
+}
+
+/** The endpoint is the operator's choice, so it may be private. The SDK follows no redirect to another origin. */
+const limitedFetch: FetchLike = async (url, init) => {
+  const reply = await fetch(url, { ...(init as RequestInit), dispatcher: dispatcherFor(true) });
+  const { body, status, statusText } = reply;
+  const headers = [...reply.headers];
+  const isStream = /^text\/event-stream/i.test(reply.headers.get("content-type") ?? "");
+  return new Response(body && (isStream ? events(body, init?.body) : await whole(body)), {
+    status,
+    statusText,
+    headers,
+  });
+};
+
+export class HttpTransport extends StreamableHTTPClientTransport {
+  constructor({ url, headers }: HttpRoute, authProvider?: AuthProvider) {
+    super(new URL(url), { fetch: limitedFetch, requestInit: { headers }, authProvider });
+  }
+
+  /** The SDK would wait out the timeout of a request whose stream has ended. If it was answered, this is passed over. */
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
+    if (!("method" in message && "id" in message)) return super.send(message, options);
+    const onRequestStreamEnd = (): void => this.onmessage?.(failureOf(message.id, "the connection was lost"));
+    return super.send(message, { onRequestStreamEnd, ...options });
+  }
+}
