@@ -78,6 +78,7 @@ test("through SIGKILL every trigger keeps its time and fires once, and leaves no
   const documents = [
     triggered("kind: schedule, every: 700ms, catch_up: all", { name: "ticking" }),
     triggered("kind: schedule, every: 1h, jitter: 10m", { name: "hourly" }),
+    triggered('kind: schedule, cron: "0 9 29 2 *"', { name: "leap" }),
     triggered("kind: loop, interval: 1h", { name: "resting" }),
     triggered("kind: loop, max_iterations: 2", { name: "asking", ...gated }),
     triggered("kind: manual", { name: "retired", unload: { timeout: "2s" }, ...gated }),
@@ -89,20 +90,21 @@ test("through SIGKILL every trigger keeps its time and fires once, and leaves no
   expect(asked.payload.url).toBe(`${api.url}/approvals/${asked.payload.task}`);
   const retired = await api.begin("retired");
   await until("the loop's pause", async () => (await api.runsOf("resting")).length && nextOf("resting"));
-  const before = await Promise.all(["hourly", "resting"].map(nextOf));
+  const before = await Promise.all(["hourly", "leap", "resting"].map(nextOf));
   await api.ok("DELETE", "/v1/workflows/retired");
   for (const description of ["one", "two", "three"])
     await api.define("delayed", { ...reporting("delayed", "kind: schedule, at: 2s"), description });
 
   await api.crash();
   const restartedAt = Date.now();
-  expect(await Promise.all(["hourly", "resting"].map(nextOf))).toEqual(before);
+  expect(await Promise.all(["hourly", "leap", "resting"].map(nextOf))).toEqual(before);
   expect((await workflow("yearly")).armed).toBe(false);
   await api.answer({ id: asked.payload.task }, { decision: "approve" });
   await Promise.all([remote.called("/delayed"), remote.called("/failures")]);
   await until("the second question", async () => (await api.runsOf("asked")).length === 2);
   await until("a tick after the restart", async () => Date.parse(await nextOf("ticking")) > restartedAt + 700);
-  for (const name of ["ticking", "hourly", "resting", "delayed"]) await api.ok("DELETE", `/v1/workflows/${name}`);
+  for (const name of ["ticking", "hourly", "leap", "resting", "delayed"])
+    await api.ok("DELETE", `/v1/workflows/${name}`);
 
   const timers = `target_service_name LIKE '%Alarm' AND status != 'completed'`;
   await expect.poll(() => sql(api, `SELECT target FROM sys_invocation WHERE ${timers}`)).toEqual([]);
