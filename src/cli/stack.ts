@@ -11,6 +11,7 @@ import { publicUrlsOf } from "../config/webhooks.ts";
 import { DataFolder, TOKEN_FILE } from "../embedded/data-folder.ts";
 import { EmbeddedRestate } from "../embedded/server.ts";
 import { type Access, Deployment } from "../operations/deployment.ts";
+import { callForStep } from "../operations/tools/built-ins.ts";
 import { closeConnections, retireConnections } from "../outbound/mcp/pool.ts";
 import { Secrets } from "../outbound/secrets.ts";
 import { CATALOG_KEY } from "../protocol/catalog.ts";
@@ -123,6 +124,7 @@ export class Stack {
       settings: { ...runSettingsOf(config), urls: publicUrlsOf(config, deployment.listeners) },
       entries,
       streams: config.streams,
+      toolServers: config.mcp.servers.map(({ name, ns }) => ({ name, ns })),
       restarted,
     };
     const applied = await deployment.restate.call("Catalog", CATALOG_KEY, "apply", application);
@@ -180,6 +182,7 @@ export class Stack {
     const outbound: Host["outbound"] = () => ({
       ...this.configuration.config,
       directory: this.configuration.directory,
+      builtIn: (call, signal) => callForStep(this.deployment, call, signal),
     });
     const catalog: Host["catalog"] = (options) => this.deployment.catalog(options);
     const host: Host = { restate, store, outbound, catalog, replicated: service_url !== undefined, forced };

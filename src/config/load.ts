@@ -88,6 +88,7 @@ function salvage(given: JsonObject): Config {
 }
 
 function conclude(source: Source, config: Config, loader: WorkflowLoader, own: Diagnostic[] = []): Loaded {
+  loader.checkToolSteps();
   const diagnostics = [...own, ...loader.diagnostics];
   const configuration = { config, workflows: loader.workflows, directory: resolve(dirname(source.file)) };
   const files = [...new Set([source.file, ...loader.files])];

@@ -32,6 +32,7 @@ const KEYS_OF = { endpoint: ["auth", "headers"], command: ["args", "env", "cwd"]
 const server = z
   .strictObject({
     name,
+    ns: name.optional(),
     endpoint: secretUrl.optional(),
     auth: z
       .discriminatedUnion("kind", [staticAuth, oauthAuth], { error: 'it must be "static" or "oauth2"' })

@@ -1,9 +1,10 @@
 /** The workflows that a configuration holds or points at. */
 
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import type { Definition } from "../language/definition.ts";
+import { type Definition, everyStepOf } from "../language/definition.ts";
 import type { Policy } from "../language/report.ts";
-import { type Diagnostic, Source } from "../language/source.ts";
+import { type Diagnostic, hasErrors, Source } from "../language/source.ts";
+import { toolClashOf } from "../language/tools.ts";
 import { clashOf } from "../language/webhooks.ts";
 import { compileWorkflow } from "../language/workflow.ts";
 import { isObject, type Json, type JsonObject, type Path } from "../values/json.ts";
@@ -18,6 +19,7 @@ export class WorkflowLoader {
   readonly workflows: ConfiguredWorkflow[] = [];
   readonly diagnostics: Diagnostic[] = [];
   readonly files: string[] = [];
+  readonly #toolUsers: { source: Source; document: Json; at: Path }[] = [];
   readonly #definedIn = new Map<string, string>();
 
   constructor(
@@ -80,6 +82,19 @@ export class WorkflowLoader {
     if (value !== undefined) this.#add(source, isObject(value) ? { ...value, ...overrides } : value, []);
   }
 
+  /** Once all have been added. A workflow that did not load may be the one with the missing tool. */
+  checkToolSteps(): void {
+    if (hasErrors(this.diagnostics)) return;
+    const workflowTools = this.workflows.flatMap(({ definition: { tool } }) =>
+      tool?.grantees.includes("workflows") ? tool.name : [],
+    );
+    for (const { source, document, at } of this.#toolUsers) {
+      const { problems } = compileWorkflow(document, { ...this.policy, workflowTools });
+      const errors = problems.filter(({ severity }) => severity === "error");
+      this.diagnostics.push(...source.diagnose(errors, at));
+    }
+  }
+
   #add(source: Source, document: Json, at: Path): void {
     const { definition, problems } = compileWorkflow(document, this.policy);
     this.diagnostics.push(...source.diagnose(problems, at));
@@ -87,12 +102,10 @@ export class WorkflowLoader {
     if (typeof name !== "string") return;
     const earlier = this.#definedIn.get(name);
     const message = `workflow "${name}" is defined twice — by ${earlier} and by ${source.file}`;
-    const clash =
-      definition &&
-      clashOf(
-        definition,
-        this.workflows.map((other) => other.definition),
-      );
+    const others = this.workflows.map((other) => other.definition);
+    const clash = definition && (clashOf(definition, others) ?? toolClashOf(definition, others));
+    if (definition && everyStepOf(definition.graph).some(({ kind }) => kind.name === "tool"))
+      this.#toolUsers.push({ source, document, at });
     if (earlier) this.#fault(source, [{ path: ["name"], message }], at);
     else if (clash) this.#fault(source, [clash], at);
     else if (definition) this.workflows.push({ definition, file: source.file });

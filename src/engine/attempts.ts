@@ -12,6 +12,7 @@ import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts"
 import { mailGate } from "./gate-mail.ts";
 import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
 import { compute } from "./names.ts";
+import { beginPart, endPart } from "./parts.ts";
 import { stopsAtBreakpoint } from "./pauses.ts";
 import { gateIdOf, type Place } from "./place.ts";
 import { cacheKeyOf } from "./policies/cache.ts";
@@ -107,7 +108,11 @@ export const timedOut = ({ state }: Place): Action => ({
 export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?: unknown, busy = false): Flight {
   const flight = Object.assign(place.state.flight as Flight, { on, memo });
   const { group } = place.step.kind;
-  const works = busy || on === "call" || on === "bodies" || (on === "wait" && (group === "state" || group === "call"));
+  const works =
+    busy ||
+    on === "call" ||
+    on === "bodies" ||
+    (on === "wait" && !flight.part && (group === "state" || group === "call"));
   const status = works ? "running" : "suspended";
   if (status !== place.state.status || on !== "wait") machine.setStatus(place, status);
   // Whoever makes a call enforces its timeout.
@@ -118,7 +123,11 @@ export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?:
 export async function act(machine: Machine, place: Place, action: Action): Promise<void> {
   const { state: run, now } = machine;
   const { ticket } = place;
+  if (place.state.flight?.part && (action.type === "done" || action.type === "fail"))
+    return endPart(machine, place, action);
   switch (action.type) {
+    case "part":
+      return beginPart(machine, place, action);
     case "done":
       return succeed(machine, place, action);
     case "fail":

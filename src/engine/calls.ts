@@ -13,6 +13,8 @@ import { setTimer } from "./timers.ts";
 const PATIENCE_MS = 300_000;
 const MIN_PAUSE_MS = 500;
 const MAX_PAUSE_MS = 15_000;
+/** A step without a timeout may wait for days on a workflow tool, but not on a server. */
+const PART_CALL_MS = 600_000;
 
 export function sendCall(
   machine: Machine,
@@ -27,7 +29,8 @@ export function sendCall(
 }
 
 export function makeCall(machine: Machine, place: Place, call: Call, memo: unknown, slow?: true): void {
-  const timeoutMs = Math.min(takeOff(machine, place, "call", memo).timeoutMs ?? MAX_CALL_MS, MAX_CALL_MS);
+  const flight = takeOff(machine, place, "call", memo);
+  const timeoutMs = Math.min(flight.timeoutMs ?? (flight.part ? PART_CALL_MS : MAX_CALL_MS), MAX_CALL_MS);
   sendCall(machine, place, { call, timeoutMs, atMostOnce: place.step.onReplay !== "retry", slow });
 }
 

@@ -17,7 +17,7 @@ import { settle } from "./conclusions.ts";
 import { onGateMailResult, sendGateMail } from "./gate-mail.ts";
 import type { Machine } from "./machine.ts";
 import { dropRequestedPauses, onPauseEvent } from "./pauses.ts";
-import { gateIdOf, type Place } from "./place.ts";
+import { attemptOf, gateIdOf, type Place } from "./place.ts";
 import { hearCheck, resume } from "./policies/clearance.ts";
 import { enqueue } from "./scheduler.ts";
 import type { Timer } from "./state.ts";
@@ -26,9 +26,14 @@ import { expire, hear } from "./waiting.ts";
 
 type EventOf<Type> = Extract<RunEvent, { type: Type }>;
 
+function findWaiter(machine: Machine, ticket: string): Place | undefined {
+  const place = machine.find(attemptOf(ticket));
+  return place?.waitTicket === ticket ? place : undefined;
+}
+
 export async function onEvent(machine: Machine, event: RunEvent): Promise<void> {
   const { state } = machine;
-  const place = "ticket" in event ? machine.find(event.ticket) : undefined;
+  const place = "ticket" in event ? findWaiter(machine, event.ticket) : undefined;
   const awaited = place?.state.flight?.on;
   switch (event.type) {
     case "continue":
@@ -83,9 +88,9 @@ async function onResult(machine: Machine, { ticket, result, aborted }: EventOf<"
   if (place?.state.flight?.mail?.sending) return onGateMailResult(machine, place, result);
   if (place?.state.flight?.on !== "call" || postpones(machine, place, result)) return;
   if (result.type === "reply")
-    return ask(machine, place, () => place.step.kind.onReply?.(result.value, place.state.flight?.memo));
+    return ask(machine, place, () => place.listener.onReply?.(result.value, place.state.flight?.memo));
   if (aborted) return machine.end("cancelled", `the call of step "${place.id}" was cancelled in Restate`);
-  const { onNoReply } = place.step.kind;
+  const { onNoReply } = place.listener;
   const why = result.type === "error" ? result.error : "a crash interrupted the call";
   if (onNoReply) return ask(machine, place, () => onNoReply(why, place.state.flight?.memo));
   if (result.type === "error") return act(machine, place, { ...result, type: "fail" });
@@ -132,5 +137,5 @@ export async function onTimer(machine: Machine, timer: Timer): Promise<void> {
   else if (flight.on === "policy") resume(machine, place);
   else if (flight.on === "configuration") await resend(machine, place);
   else if (flight.on === "bodies") await steer(machine, place);
-  else await ask(machine, place, (context) => place.step.kind.onWake?.(flight.memo, context, place.step.literals));
+  else await ask(machine, place, (context) => place.listener.onWake?.(flight.memo, context, place.step.literals));
 }

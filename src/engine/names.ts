@@ -155,15 +155,15 @@ function contextAt(machine: Machine, place: Place, recall: Recall): { environmen
     get idempotencyKey() {
       return place.idempotencyKey(run.id);
     },
-    self: { run: run.id, ticket: place.ticket },
+    self: { run: run.id, ticket: place.waitTicket },
     get attemptId() {
-      return gateIdOf(run, place.ticket);
+      return gateIdOf(run, place.waitTicket);
     },
     attempt: place.state.attempt,
     run,
     tolerant: place.step.onError === "continue",
     fanOut: run.settings.fanOut,
-    isWrittenOut: (field) => place.step.fields.isWrittenOut(field),
+    isWrittenOut: (field, entry) => place.step.fields.isWrittenOut(field, entry),
     evaluate: (expression, locals) => expression.evaluate(seeing(locals)),
     holds: (expression, locals) => holds(expression, seeing(locals)),
   };

@@ -1,9 +1,10 @@
 /**
  * Where a step instance is. A ticket such as `each#1@1[3]/get#2@1` names one attempt of it: each level
  * gives the step, its #pass and its @attempt. What stands before the last `/` is the key of its scope.
- * The ticket of an attempt's second call ends in `~2`, and so on.
+ * The ticket of an attempt's second call ends in `~2`, and so on. Its second part waits under `^2`.
  */
-import type { Slot } from "../kinds/kind.ts";
+import type { Part, Slot } from "../kinds/kind.ts";
+import { PARTS } from "../kinds/registry.ts";
 import type { Graph, Step } from "../language/definition.ts";
 import { sha256 } from "../values/text.ts";
 import type { RunState, ScopeState, StepState } from "./state.ts";
@@ -57,6 +58,18 @@ export class Place {
     return round > 1 ? `${this.ticket}~${round}` : this.ticket;
   }
 
+  /** What the attempt is answered under while it waits. */
+  get waitTicket(): string {
+    const { part, parts } = this.state.flight ?? {};
+    return part ? `${this.ticket}^${parts}` : this.ticket;
+  }
+
+  /** Who takes the attempt's events now: its kind, or the part that it has begun. */
+  get listener(): Omit<Part, "begin"> {
+    const { part } = this.state.flight ?? {};
+    return part ? PARTS[part.name] : this.step.kind;
+  }
+
   /** The same on every attempt, and new on every pass after the first. */
   idempotencyKey(run: string): string {
     return sha256(`${run}.${this.ticket.replaceAll(/@\d+|#1(?!\d)/g, "").replaceAll("/", ".")}`).slice(0, 32);
@@ -71,7 +84,7 @@ export class Place {
   }
 }
 
-export const attemptOf = (callTicket: string): string => callTicket.replace(/~\d+$/, "");
+export const attemptOf = (ticket: string): string => ticket.replace(/[~^]\d+$/, "");
 
 export function splitTicket(ticket: string): [scope: string, step: string] {
   const start = ticket.lastIndexOf("/") + 1;

@@ -1,6 +1,6 @@
 /** All that a run is between two slices. It is plain JSON, and its shape is part of the saved format. */
 
-import type { Slot } from "../kinds/kind.ts";
+import type { PartName, Slot } from "../kinds/kind.ts";
 import type { CallRequest } from "../protocol/calls.ts";
 import type { Gate } from "../protocol/gates.ts";
 import type { Letter } from "../protocol/letters.ts";
@@ -96,6 +96,9 @@ export interface Flight {
   timers?: Timer["purpose"][];
   /** How many calls it has made. */
   round?: number;
+  /** The part that is under way, with the memo of the step's own kind, and how many have begun. */
+  part?: { name: PartName; memo: unknown };
+  parts?: number;
   /** A call that no process has been configured to make since then. */
   unsent?: { call: Stored; since: number };
   clearance?: Clearance;

@@ -14,6 +14,12 @@ export function setTimer(run: RunState, { state: { flight }, ticket }: Place, pu
   addTimer(run, { at, purpose, ticket });
 }
 
+export function clearWake(run: RunState, { state: { flight }, ticket }: Place): void {
+  if (!flight?.timers?.includes("wake")) return;
+  flight.timers = flight.timers.filter((purpose) => purpose !== "wake");
+  run.timers = run.timers.filter((timer) => timer.purpose !== "wake" || timer.ticket !== ticket);
+}
+
 /** Those of its bodies go in the same pass, or each body would search all the others'. */
 export function clearTimers(run: RunState, { state: { flight }, ticket }: Place): void {
   if (flight?.timers?.length || flight?.openCount)

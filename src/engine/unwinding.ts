@@ -5,6 +5,7 @@
  * 2. It waits for the calls that it aborted to report. One that had its reply by then is done after all.
  * 3. The compensations run one at a time, each in a scope of its own, last done first.
  */
+import { PARTS } from "../kinds/registry.ts";
 import type { CallResult } from "../protocol/calls.ts";
 import type { CompensationTally, StepView } from "../protocol/runs.ts";
 import { MAX_GATHERED_BYTES } from "../values/limits.ts";
@@ -13,14 +14,14 @@ import { issueTokens } from "./callbacks.ts";
 import { freshSteps, MAX_ERROR_LENGTH, type Machine, viewOfStep } from "./machine.ts";
 import type { Place, Scope } from "./place.ts";
 import { review } from "./scheduler.ts";
-import type { Conclusion } from "./state.ts";
+import type { Conclusion, Flight } from "./state.ts";
 import { addTimer } from "./timers.ts";
 import { keepUndo, type Undo } from "./undos.ts";
 
 /** An aborted call reports at once, unless its invocation is gone. */
 const REPORTS_WITHIN_MS = 5000;
 
-type Aborted = { undo: Undo; step: StepView; memo: unknown };
+type Aborted = { undo: Undo; step: StepView } & Pick<Flight, "memo" | "part">;
 
 export interface Unwinding {
   conclusion: Conclusion;
@@ -40,7 +41,9 @@ function callsInFlight(machine: Machine): Unwinding["aborted"] {
     return scope.graph.steps.map((step) => scope.at(step));
   });
   const abortedAt = ({ id, state }: Place): Aborted | null =>
-    state.undo ? { undo: state.undo, step: viewOfStep(state, id), memo: state.flight?.memo } : null;
+    state.undo
+      ? { undo: state.undo, step: viewOfStep(state, id), memo: state.flight?.memo, part: state.flight?.part }
+      : null;
   const calling = places.filter(({ state }) => state.flight?.on === "call");
   return Object.fromEntries(calling.map((place) => [place.callTicket, abortedAt(place)]));
 }
@@ -61,10 +64,12 @@ export function startUnwinding(machine: Machine, conclusion: Conclusion): boolea
   return true;
 }
 
-function takeLateReply(machine: Machine, { undo, step, memo }: Aborted, result: CallResult): void {
+function takeLateReply(machine: Machine, { undo, step, memo, part }: Aborted, result: CallResult): void {
   const { definition, data, now, top } = machine;
   const owner = definition.compensations.get(undo.site);
-  const action = result.type === "reply" ? owner?.kind.onReply?.(result.value, memo) : undefined;
+  // Only a part that ends the attempt can have left the step done.
+  const listener = !part ? owner?.kind : part.memo === null ? PARTS[part.name] : undefined;
+  const action = result.type === "reply" ? listener?.onReply?.(result.value, memo) : undefined;
   if (!owner || action?.type !== "done") return;
   const outcome = { status: "done", output: data.store(action.output, MAX_GATHERED_BYTES), finishedAt: now } as const;
   if (top.graph.byId.has(undo.site)) Object.assign(top.stateOf(owner), outcome);

@@ -1,9 +1,11 @@
 /** A step that waits to hear from a keeper or from another run. */
+
 import type { Action } from "../kinds/kind.ts";
 import type { Asker } from "../protocol/pauses.ts";
 import type { Json } from "../values/json.ts";
 import { act, ask, takeOff, timedOut } from "./attempts.ts";
 import type { Machine } from "./machine.ts";
+import { leavePart } from "./parts.ts";
 import { beginStepPause, endStepPause } from "./pauses.ts";
 import type { Place } from "./place.ts";
 import { setTimer } from "./timers.ts";
@@ -20,7 +22,7 @@ export function wait(machine: Machine, place: Place, action: Extract<Action, { t
   }
   if (action.pauses) beginStepPause(machine, place, action.pauses.reason, action.wakeInMs);
   machine.tell(action.tell);
-  if (action.ask) machine.commands.push({ type: "ask", ticket: place.ticket, letter: action.ask });
+  if (action.ask) machine.commands.push({ type: "ask", ticket: place.waitTicket, letter: action.ask });
   if (action.wakeInMs !== undefined) setTimer(machine.state, place, "wake", machine.now + action.wakeInMs);
 }
 
@@ -28,7 +30,7 @@ export function hear(machine: Machine, place: Place, value: Json): Promise<void>
   const { step, state } = place;
   if (machine.state.pauses) endStepPause(machine, place.ticket, value as Asker);
   return ask(machine, place, async (context) => {
-    const action = await step.kind.onHeard?.(value, state.flight?.memo, context, step.literals);
+    const action = await place.listener.onHeard?.(value, state.flight?.memo, context, step.literals);
     if (state.flight && action?.type !== "wait") state.flight.abandon = state.flight.acknowledge;
     if (action?.child) state.child = action.child;
     return action;
@@ -37,6 +39,7 @@ export function hear(machine: Machine, place: Place, value: Json): Promise<void>
 
 export function expire(machine: Machine, place: Place): Promise<void> {
   const { step, state } = place;
+  leavePart(machine, place);
   if (!step.kind.onTimeout) return act(machine, place, timedOut(place));
   return ask(machine, place, (context) => step.kind.onTimeout?.(state.flight?.memo, context) ?? timedOut(place));
 }

@@ -21,6 +21,7 @@ import { memory } from "./state/memory.ts";
 import { memoryIndex, memoryListing } from "./state/memory-index.ts";
 import { streamReader } from "./streams/reader.ts";
 import { stream } from "./streams/stream.ts";
+import { tools } from "./tools.ts";
 import { event } from "./triggers/event.ts";
 import { loop } from "./triggers/loop.ts";
 import { once } from "./triggers/once.ts";
@@ -61,5 +62,6 @@ export const KEEPERS: readonly Keeper[] = [
   children,
   join,
   lookup,
+  tools,
   wait,
 ];

@@ -85,6 +85,8 @@ export type Action<Memo = unknown> =
   | { type: "sleep"; forMs: number; memo: Memo }
   | { type: "gate"; terms: GateTerms; notify?: GateNotify }
   | { type: "callback"; path?: string }
+  /** `onPart` hears how the part ended. With a null `memo`, the attempt ends as the part does. */
+  | { type: "part"; part: PartName; input: unknown; memo: Memo | null }
   | { type: "contain"; memo: Memo; items?: Json[] }
   | { type: "steer"; memo: Memo; open: Slot[]; wakeInMs?: number };
 
@@ -105,8 +107,8 @@ export interface StepContext {
   /** The step has `on_error: continue`. */
   tolerant: boolean;
   fanOut: number;
-  /** No part of the field comes from the run's data. */
-  isWrittenOut(field: string): boolean;
+  /** No part of the field, or of this entry of it, comes from the run's data. */
+  isWrittenOut(field: string, entry?: string): boolean;
   evaluate(expression: Expression, locals?: JsonObject): Json | Promise<Json>;
   holds(expression: Expression, locals?: JsonObject): Promise<boolean>;
 }
@@ -140,6 +142,8 @@ export type Limits = {
   streams?: string[];
   email?: boolean;
   connectors?: string[];
+  /** Those that are granted to workflows. */
+  workflowTools?: string[];
   mcpServers?: (ToolFilter & { name: string })[];
   mcpPurposes?: Partial<Record<McpPurpose, string>>;
 };
@@ -207,6 +211,7 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
     context: StepContext,
     literals: Parsed<Literals>,
   ): Later<Action<Memo> & { child?: string }>;
+  onPart?(outcome: Success | Failure, memo: Memo, context: StepContext): Later<Action<Memo>>;
   onChange?(memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
   onWake?(memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
   /** Without it, or if it gives nothing, the attempt ends `timeout`. */
@@ -221,6 +226,16 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   ): Later<Action<Memo>>;
   localsOf?(container: Container<Memo>, slot: Slot, literals: Parsed<Literals>): JsonObject;
 }
+
+export type PartName = "listTools" | "callTool";
+
+/** Work that several kinds share. It acts as a kind does, until it is done or has failed. */
+export interface Part<Input = unknown, Memo = unknown>
+  extends Pick<Kind<Shape, Shape, Memo>, "onReply" | "onNoReply" | "onHeard" | "onWake"> {
+  begin(input: Input, context: StepContext): Later<Action<Memo>>;
+}
+
+export const definePart = <Input, Memo>(part: Part<Input, Memo>): Part => part as Part;
 
 /** Infers the types of a kind's fields from its schemas. */
 export const defineKind = <

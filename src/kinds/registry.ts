@@ -10,7 +10,7 @@ import { chunk } from "./data/chunk.ts";
 import { dedupe, filter, map, reduce, sort } from "./data/lists.ts";
 import { parse } from "./data/parse.ts";
 import { assign, template, transform, validate } from "./data/values.ts";
-import type { Kind } from "./kind.ts";
+import type { Kind, Part, PartName } from "./kind.ts";
 import { LOOKUP_KINDS } from "./mcp/lookups.ts";
 import { mcpResource } from "./mcp/resource.ts";
 import { mcpTool } from "./mcp/tool.ts";
@@ -27,6 +27,9 @@ import { ARTIFACT_KINDS } from "./state/artifacts.ts";
 import { MEMORY_KINDS } from "./state/memory.ts";
 import { emit } from "./streams/emit.ts";
 import { correlate, streamStart } from "./streams/starts.ts";
+import { calling } from "./tools/calling.ts";
+import { listing } from "./tools/listing.ts";
+import { tool } from "./tools/tool.ts";
 import { webhookWait } from "./waits/callback.ts";
 import { approval, human } from "./waits/gates.ts";
 import { pause } from "./waits/pause.ts";
@@ -63,7 +66,10 @@ export const KINDS: readonly Kind[] = [
   ...[emit, http, notify],
   ...[mcpTool, mcpResource, ...LOOKUP_KINDS],
   ...[webhook, webhookWait],
+  ...[tool],
 ];
+
+export const PARTS: Record<PartName, Part> = { listTools: listing, callTool: calling };
 
 export const kindsByName: ReadonlyMap<string, Kind> = new Map(
   KINDS.flatMap((kind) => [kind.name, ...(kind.aliases ?? [])].map((name) => [name, kind])),
@@ -71,6 +77,6 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "a2a subscribe".split(" ");
-export const UNBUILT_STEPS = `message capability tool a2a.send a2a.delegate
+export const UNBUILT_STEPS = `message capability a2a.send a2a.delegate
   agent subagent think classify route judge extract summarize
   decide`.split(/\s+/);

@@ -5,6 +5,7 @@ import type { Template } from "../expressions/template.ts";
 import type { Callback, Kind, WriteMode } from "../kinds/kind.ts";
 import type { Overflow, Priority } from "../protocol/admission.ts";
 import type { Audience } from "../protocol/principals.ts";
+import type { WorkflowTool } from "../protocol/tools.ts";
 import type { JsonObject } from "../values/json.ts";
 import type { JsonSchema } from "../values/json-schema.ts";
 import type { Fields } from "./fields.ts";
@@ -29,6 +30,7 @@ export interface Definition {
   variables: ReadonlyMap<string, Variable>;
   key?: Template;
   access?: Audience;
+  tool?: WorkflowTool;
   /** Without it, the workflow has no limit of its own. */
   concurrency?: Concurrency;
   priority: Priority;

@@ -76,8 +76,10 @@ export class Fields {
     this.#constant = isConstant ? value : undefined;
   }
 
-  isWrittenOut(field: string): boolean {
-    return !this.#template.dynamicPaths.some(([key]) => key === field);
+  isWrittenOut(field: string, entry?: string): boolean {
+    return !this.#template.dynamicPaths.some(
+      ([key, inner]) => key === field && (entry === undefined || inner === undefined || inner === entry),
+    );
   }
 
   async render(environment: Environment): Promise<Rendered> {

@@ -16,6 +16,7 @@ export interface Policy {
   connectors?: string[];
   mcpServers?: Limits["mcpServers"];
   mcpPurposes?: Limits["mcpPurposes"];
+  workflowTools?: Limits["workflowTools"];
   /** `needsAuth`: they are received off loopback, and there is no default auth. */
   webhooks?: { besideApi: boolean; needsAuth: boolean };
   /** Set for a definition that came through the API, not from the configuration. */

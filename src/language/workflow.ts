@@ -19,6 +19,7 @@ import { hashOf } from "./hash.ts";
 import { isWithin, type Policy, type Problem, Report } from "./report.ts";
 import { retry } from "./retry.ts";
 import { START_NAMES } from "./step.ts";
+import { checkTool, toolBlock, workflowToolOf } from "./tools.ts";
 import { clashOf } from "./webhooks.ts";
 
 const RUN_NAMES = ["inputs", "input", "run", "steps", "vars", "env", "source", "memory"];
@@ -54,7 +55,8 @@ export const documentSchema = z.strictObject({
   priority: z.enum(PRIORITIES).default("normal"),
   unload: unload.optional(),
   layout: json.optional(),
-  ...notBuilt("durable", "tool"),
+  tool: toolBlock.optional(),
+  ...notBuilt("durable"),
 });
 
 export type Compiled = { definition?: Definition; problems: Problem[] };
@@ -90,6 +92,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
   const clash = top && graph && clashOf({ name: top.name, graph }, []);
   if (clash) report.add([clash]);
   checkConcurrency(document, graph, report);
+  checkTool(document, graph, report);
   const keySite = siteFor([...START_NAMES, "inputs", "input"], report.within(["key"], "key"));
   const key = typeof document.key === "string" ? new Template(document.key, keySite) : undefined;
 
@@ -113,6 +116,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
     variables,
     key,
     access: top.access,
+    tool: top.tool && workflowToolOf(top.tool, top.name),
     concurrency: concurrencyOf(top.concurrency),
     priority: top.priority,
     maxSteps: top.limits?.steps,

@@ -59,7 +59,7 @@ async function create(deployment: Deployment, principal: Principal, order: Start
 }
 
 /** Returns once the run is durable, or with `waitMs`, once it has ended or that time has passed. */
-export async function startRun(deployment: Deployment, principal: Principal, order: StartOrder): Promise<RunRecord> {
+export async function launchRun(deployment: Deployment, principal: Principal, order: StartOrder): Promise<RunView> {
   const { workflow, idempotencyKey, waitMs = 0, signal } = order;
   const until = Date.now() + waitMs;
   const id =
@@ -68,5 +68,8 @@ export async function startRun(deployment: Deployment, principal: Principal, ord
       : sha256(JSON.stringify([principal.id, workflow, idempotencyKey])).slice(0, 32);
   const earlier = idempotencyKey === undefined ? null : await deployment.restate.call("Run", id, "view", null);
   const run = earlier ?? (await create(deployment, principal, order, id));
-  return presentRun(deployment, await awaitEnd(deployment, run, { waitMs: until - Date.now(), signal }), principal);
+  return awaitEnd(deployment, run, { waitMs: until - Date.now(), signal });
 }
+
+export const startRun = async (deployment: Deployment, principal: Principal, order: StartOrder): Promise<RunRecord> =>
+  presentRun(deployment, await launchRun(deployment, principal, order), principal);

@@ -14,9 +14,10 @@ import { Refusal } from "./refusal.ts";
 
 export type Workflow = { entry: CatalogEntry; definition: Definition };
 
-const noSuchWorkflow = (name: string): Refusal => new Refusal("missing", `there is no workflow "${shorten(name, 70)}"`);
+export const noSuchWorkflow = (name: string): Refusal =>
+  new Refusal("missing", `there is no workflow "${shorten(name, 70)}"`);
 
-const presentWorkflow = ({ entry, definition }: Workflow): WorkflowRecord => ({
+export const presentWorkflow = ({ entry, definition }: Workflow): WorkflowRecord => ({
   name: entry.name,
   hash: entry.hash,
   armed: entry.armed,

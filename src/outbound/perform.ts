@@ -1,5 +1,7 @@
 /** Makes one call. It never throws, and no secret is in what it returns. */
+
 import type { Call, CallRequest, CallResult } from "../protocol/calls.ts";
+import type { BuiltInCall } from "../protocol/tools.ts";
 import { formatDuration } from "../values/duration.ts";
 import type { Json } from "../values/json.ts";
 import { type Connector, findConnector, sendThrough } from "./connectors.ts";
@@ -14,11 +16,14 @@ export interface OutboundSettings extends McpSettings {
   /** Where a relative `secret-file` starts. */
   directory: string;
   email?: MailServer;
+  builtIn?(call: BuiltInCall, signal: AbortSignal): Promise<Json>;
   connectors?: Record<string, Connector>;
 }
 
 function dispatch(call: Call, settings: OutboundSettings, secrets: Secrets, signal: AbortSignal): Promise<Json> {
   switch (call.type) {
+    case "built-in":
+      return settings.builtIn?.(call, signal) ?? Promise.reject(new FinalError("there are no built-in tools here"));
     case "http":
       if (call.connector === undefined) return sendHttp(call, secrets, signal);
       return sendThrough(findConnector(settings.connectors ?? {}, call.connector), call, secrets, signal);

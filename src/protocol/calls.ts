@@ -2,6 +2,7 @@ import type { Json } from "../values/json.ts";
 import type { Mailbox } from "../values/mailbox.ts";
 import type { SecretParts } from "../values/secret-text.ts";
 import type { McpCall } from "./mcp-calls.ts";
+import type { BuiltInCall } from "./tools.ts";
 
 /** An HTTP request with its secrets still unresolved, so it is safe to journal. */
 export interface HttpCall {
@@ -31,7 +32,7 @@ export interface MailCall {
 /** `rejected` is there only if the server took the mail for some recipients and not for others. */
 export type MailReceipt = { message_id: string; accepted: string[]; rejected?: string[] };
 
-export type Call = HttpCall | MailCall | McpCall;
+export type Call = BuiltInCall | HttpCall | MailCall | McpCall;
 
 export interface CallRequest {
   run: string;

@@ -3,6 +3,7 @@
 import type { DeploymentPause } from "./pauses.ts";
 import type { RunSettings } from "./runs.ts";
 import type { Retention } from "./streams.ts";
+import type { ToolServer } from "./tools.ts";
 
 export const CATALOG_KEY = "main";
 
@@ -33,6 +34,7 @@ export interface Catalog {
   settings: RunSettings;
   entries: CatalogEntry[];
   streams?: Record<string, Retention>;
+  toolServers?: ToolServer[];
   ambient: Ambient;
 }
 

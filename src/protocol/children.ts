@@ -1,8 +1,10 @@
 /** Runs that start, follow and join other runs. */
+
 import type { Json, JsonObject } from "../values/json.ts";
 import type { Waiter } from "./letters.ts";
 import type { Principal } from "./principals.ts";
-import type { RunSummary, StartRequest } from "./runs.ts";
+import type { RunStatus, RunSummary, StartRequest } from "./runs.ts";
+import type { Caller } from "./tools.ts";
 
 export interface ChildOrder {
   waiter: Waiter;
@@ -16,11 +18,11 @@ export interface ChildOrder {
   awaited: boolean;
   /** The child is cancelled if its parent is, even after the step has ended. */
   tied: boolean;
-  /** Whose rights must admit the workflow, and the start. */
-  rights: { workflow?: Principal; start?: Principal };
+  /** Whose rights must admit the workflow, and the start. `caller` has named the workflow to a tool. */
+  rights: { workflow?: Principal; start?: Principal; caller?: Caller };
 }
 
-export type ChildNews = { started: string } | { refusal: string };
+export type ChildNews = { started: string; status: RunStatus } | { refusal: string };
 
 export type JoinOutcome = { results: JsonObject; timedOut: boolean } | { refusal: string };
 

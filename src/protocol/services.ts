@@ -16,6 +16,7 @@ import type { PolicyServices } from "./policies.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
 import type { SignalServices } from "./signals.ts";
 import type { StreamServices } from "./streams.ts";
+import type { ToolServices } from "./tools.ts";
 import type { TriggerServices } from "./triggers.ts";
 import type { WaitServices } from "./waits.ts";
 import type { OpenCallback, WebhookServices } from "./webhooks.ts";
@@ -35,6 +36,7 @@ export interface Services
     ChildServices,
     ConversationServices,
     SignalServices,
+    ToolServices,
     TriggerServices,
     WaitServices {
   /** Keyed by run id. */

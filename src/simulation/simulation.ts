@@ -20,6 +20,7 @@ export interface SimulationOptions {
   now?: number;
   settings?: Partial<RunSettings>;
   streams?: Catalog["streams"];
+  toolServers?: Catalog["toolServers"];
   /** Asked after each event: save the run, and go on from what was saved? The engine's own saves always happen. */
   restores?(): boolean;
 }
@@ -55,7 +56,8 @@ export class Simulation {
 
   /** Makes these the configuration's workflows, and arms them unless told not to. */
   configure(definitions: Definition[], arms = true): Promise<void> {
-    return this.world.configure(definitions, this.settings, arms, this.options.streams);
+    const { streams, toolServers } = this.options;
+    return this.world.configure(definitions, this.settings, arms, streams, toolServers);
   }
 
   /** Starts a run by hand. Throws where a server would make no run. */

@@ -37,11 +37,19 @@ export class World {
     settings: RunSettings,
     arms = true,
     streams?: Catalog["streams"],
+    toolServers?: Catalog["toolServers"],
   ): Promise<void> {
     for (const definition of definitions) this.definitions.set(definition.hash, definition);
     const entries = definitions.map(({ name, hash, armed }) => ({ name, hash, armed: arms && armed, file: name }));
     await this.call(
-      letter("Catalog", CATALOG_KEY, "apply", { revision: 0, settings, entries, streams, restarted: false }),
+      letter("Catalog", CATALOG_KEY, "apply", {
+        revision: 0,
+        settings,
+        entries,
+        streams,
+        toolServers,
+        restarted: false,
+      }),
     );
   }
 

@@ -2,6 +2,7 @@
  * Starts and cancels the children of one run, so a cancellation cannot overtake the start. It does call `Run.start`,
  * so that a child exists before anyone knows its id. That is safe because no slice ever waits for this keeper.
  */
+
 import type { Definition } from "../../language/definition.ts";
 import { findStart, isOpenToAll, payloadByHand, prepareStart } from "../../language/starts.ts";
 import type { CatalogEntry } from "../../protocol/catalog.ts";
@@ -9,6 +10,7 @@ import type { ChildNews, ChildOrder } from "../../protocol/children.ts";
 import { blank, filled, type Letter, letter, replyTo } from "../../protocol/letters.ts";
 import { admits } from "../../protocol/principals.ts";
 import { type Ending, hasEnded, type RunSettings, type StartRequest } from "../../protocol/runs.ts";
+import { mayRunByName } from "../../protocol/tools.ts";
 import { messageOf, shorten } from "../../values/text.ts";
 import { type Context, defineObject, type Outside } from "../keeper.ts";
 
@@ -39,8 +41,12 @@ async function requestFor(definition: Definition, order: ChildOrder, now: number
 async function prepare(ctx: Context, order: ChildOrder): Promise<StartRequest | string> {
   const entry = await ctx.once((outside) => findEntry(outside, order));
   const definition = entry && (await ctx.definition(entry.hash));
-  const { workflow: caller } = order.rights;
-  if (!definition || (caller && !admits(definition.access ?? {}, caller)))
+  const { workflow: bound, caller } = order.rights;
+  if (
+    !definition ||
+    (bound && !admits(definition.access ?? {}, bound)) ||
+    (caller && !mayRunByName(caller, definition))
+  )
     return `there is no workflow "${shorten(order.name, 70)}"`;
   return ctx.once(async ({ now, catalog }) =>
     requestFor(definition, order, now, (await catalog()).settings).catch(messageOf),
@@ -66,9 +72,9 @@ async function start(ctx: Context, order: ChildOrder): Promise<ChildNews | undef
     subscribers: parent ? { parent } : undefined,
   });
   if ("turnedAway" in made) return awaited ? undefined : { refusal: made.message };
-  if (hasEnded(made.status)) return awaited ? undefined : { started: child };
+  if (hasEnded(made.status)) return awaited ? undefined : { started: child, status: made.status };
   if (tied) await tie(ctx, child);
-  return { started: child };
+  return { started: child, status: made.status };
 }
 
 export const children = defineObject("Children", {

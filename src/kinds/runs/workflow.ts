@@ -7,7 +7,7 @@ import { MAX_CHILD_DEPTH, MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { json, name, text } from "../../values/shapes.ts";
 import { checkFits } from "../../values/size.ts";
 import { sha256 } from "../../values/text.ts";
-import { type Action, defineKind, done, fail, type StepContext } from "../kind.ts";
+import { type Action, defineKind, done, type Failure, fail, type StepContext, type Success } from "../kind.ts";
 import { outcomeOf } from "./following.ts";
 
 const mode = z.enum(["sync", "async", "detached"]);
@@ -36,7 +36,32 @@ function rightsOver({ run, isWrittenOut }: StepContext): ChildOrder["rights"] {
   return isWrittenOut("start") ? {} : { start: bound };
 }
 
-function concluding(ending: Ending): Action<Memo> {
+type Child = Pick<ChildOrder, "name" | "version" | "start" | "inputs"> & { mode: Memo["mode"]; cascade?: boolean };
+
+export function startChild(child: Child, rights: ChildOrder["rights"], context: StepContext): Action<Memo> {
+  const { name, inputs, mode, start, version, cascade = true } = child;
+  const { run, self: waiter, id: step } = context;
+  if (run.ancestors.length >= MAX_CHILD_DEPTH)
+    return { ...fail(`child runs are nested deeper than the limit of ${MAX_CHILD_DEPTH}`), final: true };
+  checkFits(inputs ?? null, MAX_VALUE_BYTES);
+  const heritage = heritageOf(context);
+  const order: ChildOrder = {
+    ...{ waiter, name, version, start, inputs: inputs ?? undefined, heritage, rights },
+    awaited: mode === "sync",
+    tied: mode === "async" && cascade,
+  };
+  const reason = `step "${step}" of its parent, run ${run.id}, no longer waits for it`;
+  const cancel = letter("Children", run.id, "cancel", { child: heritage.id, reason });
+  return {
+    type: "wait",
+    memo: { workflow: name, mode },
+    busy: true,
+    tell: [letter("Children", run.id, "start", order)],
+    abandon: cascade && mode !== "detached" ? [cancel] : undefined,
+  };
+}
+
+export function concluding(ending: Ending): Success | Failure {
   const { run, workflow, status, error } = ending;
   if (status === "completed") return outcomeOf(ending);
   const cause = `child run ${run} of "${workflow}" ${status === "failed" ? status : `ended ${status}`}`;
@@ -59,27 +84,7 @@ export const workflow = defineKind({
     mode === "detached" && cascade === true
       ? [{ path: ["cascade"], message: "a detached child is never cancelled with its parent; use mode: async" }]
       : [],
-  begin({ name, inputs, mode, start, version, cascade = true }, context): Action<Memo> {
-    const { run, self: waiter, id: step } = context;
-    if (run.ancestors.length >= MAX_CHILD_DEPTH)
-      return { ...fail(`child runs are nested deeper than the limit of ${MAX_CHILD_DEPTH}`), final: true };
-    checkFits(inputs ?? null, MAX_VALUE_BYTES);
-    const heritage = heritageOf(context);
-    const order: ChildOrder = {
-      ...{ waiter, name, version, start, inputs: inputs ?? undefined, heritage, rights: rightsOver(context) },
-      awaited: mode === "sync",
-      tied: mode === "async" && cascade,
-    };
-    const reason = `step "${step}" of its parent, run ${run.id}, no longer waits for it`;
-    const cancel = letter("Children", run.id, "cancel", { child: heritage.id, reason });
-    return {
-      type: "wait",
-      memo: { workflow: name, mode },
-      busy: true,
-      tell: [letter("Children", run.id, "start", order)],
-      abandon: cascade && mode !== "detached" ? [cancel] : undefined,
-    };
-  },
+  begin: (fields, context) => startChild(fields, rightsOver(context), context),
   onHeard(value, memo: Memo) {
     const heard = value as ChildNews | Ending;
     if ("refusal" in heard) return fail(heard.refusal);
