@@ -14,6 +14,7 @@ import { effectService } from "./effect.ts";
 import { gateService } from "./gate.ts";
 import type { Host } from "./handlers.ts";
 import { keeperService } from "./keepers.ts";
+import { pushService } from "./push.ts";
 import { runService } from "./run.ts";
 
 export interface EndpointOptions {
@@ -55,6 +56,7 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
       effectService(host, caller),
       gateService(host),
       alarmService(host),
+      pushService(host),
       definitionService(host),
       ...KEEPERS.map((keeper) => keeperService(host, keeper)),
     ],

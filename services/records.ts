@@ -1,7 +1,9 @@
 /** The keys of a run's state. Only `run` is read by every slice; the others are written once and read on demand. */
+
 import * as restate from "@restatedev/restate-sdk";
 import type { RunState } from "../src/engine/state.ts";
 import { checkFormat } from "../src/protocol/format.ts";
+import type { Letter } from "../src/protocol/letters.ts";
 import { HISTORY_PAGE_ENTRIES, type HistoryEntry } from "../src/protocol/runs.ts";
 import { type InputOf, OPEN_GATE_PREFIX } from "../src/protocol/services.ts";
 import { CHUNK_BYTES } from "../src/protocol/stored.ts";
@@ -17,6 +19,7 @@ export interface Saved {
   /** A `continue` is on its way. */
   continuing: boolean;
   watchers: Watcher[];
+  observer?: Letter;
   historyPages: number;
 }
 

@@ -106,6 +106,16 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
         { ingressPrivate: true },
       ),
 
+      observe: exclusive(
+        async (ctx, observer) => {
+          const saved = await readSaved(ctx);
+          if (saved) ctx.set(RUN_KEY, { ...saved, observer });
+          new Peers(ctx, host).post(observer);
+          return null;
+        },
+        { ingressPrivate: true },
+      ),
+
       purge: exclusive(
         async (ctx) => {
           const gates = (await ctx.stateKeys()).filter((key) => key.startsWith(CLOSED_GATE_PREFIX));
@@ -125,7 +135,7 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
 
       view: shared(async (ctx) => {
         const saved = await readSaved(ctx);
-        return saved && viewOf(saved.run);
+        return saved && { ...viewOf(saved.run), historyPages: saved.historyPages };
       }),
 
       follow: shared(
@@ -141,7 +151,7 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
             await restate.RestatePromise.race([promise, ctx.sleep(forMs)]);
             saved = await readSaved(ctx);
           }
-          return saved && viewOf(saved.run);
+          return saved && { ...viewOf(saved.run), historyPages: saved.historyPages };
         },
         // It soon lets go of its connection, so a process can stop while clients wait.
         { inactivityTimeout: { seconds: 1 } },

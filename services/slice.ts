@@ -19,6 +19,7 @@ import { FORMAT } from "../src/protocol/format.ts";
 import { letter } from "../src/protocol/letters.ts";
 import type { MemoryReader } from "../src/protocol/memory.ts";
 import type { RunEvent, StartRequest } from "../src/protocol/runs.ts";
+import { STATE_OF } from "../src/protocol/tasks.ts";
 import type { Json } from "../src/values/json.ts";
 import { inMib, MAX_STATE_BYTES, MIB } from "../src/values/limits.ts";
 import type { Caller, QuickOutcome } from "./caller.ts";
@@ -46,6 +47,8 @@ export class Slice {
   readonly #startedAt: number;
   readonly #moment: Moment;
   #hadEnded = false;
+  /** The state of the run's A2A task, unless a gate has opened or closed. */
+  #stood?: string;
   #saver!: Saver;
   #errands!: Errands;
   #saved!: Saved;
@@ -90,6 +93,7 @@ export class Slice {
   async take(saved: Saved, event: RunEvent): Promise<Saved> {
     this.#saved = saved;
     this.#hadEnded = saved.run.finishedAt !== null;
+    this.#stood = STATE_OF[saved.run.status];
     this.#saver = new Saver(this.ctx, this.host, saved);
     this.#errands = new Errands(this.ctx, this.#peers, saved);
     if (event.type === "continue" || event.type === "lost") saved.continuing = false;
@@ -182,10 +186,12 @@ export class Slice {
         await this.#errands.learnEffectIds();
         return this.#errands.cancelEffect(command.ticket);
       case "open-gate":
+        this.#stood = undefined;
         return this.#errands.openGate(command.gate);
       case "expire-gate":
         return this.#errands.expireGate(command.id);
       case "close-gate":
+        this.#stood = undefined;
         return this.#errands.closeGate(command.id, command.decided);
       default:
         command satisfies never;
@@ -207,7 +213,8 @@ export class Slice {
       await this.#work(false);
       return this.#finish();
     }
-    const { finishedAt, settings } = saved.run;
+    const { finishedAt, settings, status } = saved.run;
+    if (saved.observer && STATE_OF[status] !== this.#stood) this.#peers.post(saved.observer);
     if (finishedAt !== null && !this.#hadEnded && settings.retentionMs !== undefined) {
       this.#peers.send("Run", this.ctx.key, "purge", null, finishedAt + settings.retentionMs);
     }

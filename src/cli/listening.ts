@@ -1,9 +1,9 @@
-/** Opens the gateway's port, and the one that `webhooks.listen` names. */
+/** Opens the gateway's port, and those that `webhooks.listen` and `a2a.listen` name. */
 import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 import type { FastifyBaseLogger, FastifyInstance } from "fastify";
 import { readText } from "../config/reading.ts";
-import { buildWebhookListener } from "../gateway/gateway.ts";
+import { buildA2aListener, buildWebhookListener } from "../gateway/gateway.ts";
 import { mapValues } from "../values/json.ts";
 import { messageOf } from "../values/text.ts";
 import { UsageError } from "./exit.ts";
@@ -21,23 +21,24 @@ export async function listen(app: FastifyInstance, host: string, port: number, s
   return localUrlOf(app, host);
 }
 
-export async function openWebhookListener(
+export async function openListener(
+  key: "webhooks" | "a2a",
   { deployment, configuration: { config, directory } }: Stack,
   log: FastifyBaseLogger,
 ): Promise<FastifyInstance | undefined> {
-  const { listen: address, tls } = config.webhooks;
+  const { listen: address, tls } = config[key];
   if (!address) return undefined;
   let app: FastifyInstance;
   try {
-    app = await buildWebhookListener(
+    app = await (key === "a2a" ? buildA2aListener : buildWebhookListener)(
       deployment,
       log,
       tls && mapValues(tls, (file) => readText(resolve(directory, file))),
     );
   } catch (error) {
-    throw new UsageError(`webhooks.tls: ${messageOf(error)}`);
+    throw new UsageError(`${key}.tls: ${messageOf(error)}`);
   }
-  const url = await listen(app, address.host, address.port, "webhooks.listen");
-  deployment.listeners.webhooks = tls ? url.replace("http", "https") : url;
+  const url = await listen(app, address.host, address.port, `${key}.listen`);
+  if (key === "webhooks") deployment.listeners.webhooks = tls ? url.replace("http", "https") : url;
   return app;
 }

@@ -10,7 +10,7 @@ import { buildGateway } from "../gateway/gateway.ts";
 import { announceShutdown } from "../operations/shutdown.ts";
 import { messageOf } from "../values/text.ts";
 import { accept, configFileOf } from "./configuring.ts";
-import { listen, localUrlOf, openWebhookListener } from "./listening.ts";
+import { listen, localUrlOf, openListener } from "./listening.ts";
 import { createLog } from "./log.ts";
 import { Reloader } from "./reloading.ts";
 import { type Role, Stack } from "./stack.ts";
@@ -34,13 +34,20 @@ export async function openGateway(
 ): Promise<FastifyInstance> {
   const { deployment } = stack;
   const quieter = log.child({}, { level: log.level === "info" ? "warn" : log.level });
-  const webhooks = await openWebhookListener(stack, quieter);
-  const gateway = await buildGateway(deployment, quieter, !webhooks);
-  gateway.addHook("preClose", async () => webhooks?.close());
-  const local = await listen(gateway, host, port, "--port").catch(async (error) => {
-    await webhooks?.close();
+  const beside: FastifyInstance[] = [];
+  const closeBeside = async (): Promise<void> => void (await Promise.all(beside.map((app) => app.close())));
+  const giveUp = async (error: unknown): Promise<never> => {
+    await closeBeside();
     throw error;
-  });
+  };
+  for (const key of ["webhooks", "a2a"] as const) {
+    const app = await openListener(key, stack, quieter).catch(giveUp);
+    if (app) beside.push(app);
+  }
+  const { webhooks, a2a } = stack.configuration.config;
+  const gateway = await buildGateway(deployment, quieter, !webhooks.listen, !a2a.listen);
+  gateway.addHook("preClose", closeBeside);
+  const local = await listen(gateway, host, port, "--port").catch(giveUp);
   deployment.listeners.gateway = local;
   stack.folder?.write(URL_FILE, local);
   return gateway;

@@ -169,6 +169,7 @@ export class Stack {
       principals,
       policy: runtimePolicyOf(config),
       webhooks: { directory, defaultAuth: config.webhooks.default_auth },
+      a2a: { ...config.a2a, url: config.a2a.url ?? (config.a2a.listen ? undefined : config.gateway.url) },
     };
   }
 

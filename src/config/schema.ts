@@ -9,6 +9,7 @@ import { positiveDuration } from "../values/duration.ts";
 import { MAX_CALL_MS, MAX_DEPLOYMENT_RUNS, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { mailbox } from "../values/mailbox.ts";
 import { json, labels, name, notBuilt, oneOrMany } from "../values/shapes.ts";
+import { a2a } from "./a2a.ts";
 import { connector } from "./connectors.ts";
 import { mcpKeys } from "./mcp.ts";
 import { listenAddress } from "./webhooks.ts";
@@ -122,8 +123,9 @@ export const configSchema = z.strictObject({
     .prefault({}),
   ...mcpKeys,
   connectors: z.record(name, connector).default({}),
+  a2a,
   ...notBuilt("store"),
-  ...notBuilt("a2a", "intelligence", "subagents", "skills"),
+  ...notBuilt("intelligence", "subagents", "skills"),
 });
 
 export type Config = z.output<typeof configSchema>;

@@ -5,6 +5,7 @@ import { type Config, configSchema } from "./schema.ts";
 const STARTUP_KEYS = {
   gateway: ["host", "port"],
   webhooks: ["listen", "tls"],
+  a2a: ["listen", "tls"],
   restate: Object.keys(configSchema.shape.restate.unwrap().shape),
 } satisfies Partial<Record<keyof Config, string[]>>;
 

@@ -32,7 +32,6 @@ export function announceQuestion(machine: Machine, { id, step, question, deadlin
 }
 
 export function announceAnswer(machine: Machine, task: string, step: string, votes: Vote[]): void {
-  const { by, type: decision } = votes.at(-1) as Vote;
-  // The HTTP API is the only way to answer a gate.
-  announce(machine, "human.answered", { task, step, via: "api", by, decision });
+  const { by, type: decision, via = "api" } = votes.at(-1) as Vote;
+  announce(machine, "human.answered", { task, step, via, by, decision });
 }

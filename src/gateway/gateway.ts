@@ -11,6 +11,7 @@ import { Refusal } from "../operations/refusal.ts";
 import { MAX_REQUEST_BYTES } from "../values/limits.ts";
 import { check } from "../values/shapes.ts";
 import { VERSION } from "../values/version.ts";
+import { a2aRoutes } from "./a2a/routes.ts";
 import { readJson } from "./bodies.ts";
 import { healthRoutes } from "./health.ts";
 import { refuseBroken, refuseUnrouted, sendProblem } from "./problems.ts";
@@ -54,10 +55,22 @@ export async function buildWebhookListener(
   return app;
 }
 
+/** For `a2a.listen`: a port for other agents, with none of the API. */
+export async function buildA2aListener(
+  deployment: Deployment,
+  log: FastifyBaseLogger,
+  tls?: ServerOptions,
+): Promise<FastifyInstance> {
+  const app = buildServer(deployment, log, tls).setNotFoundHandler(refuseUnrouted);
+  await app.register(a2aRoutes, { alone: true });
+  return app;
+}
+
 export async function buildGateway(
   deployment: Deployment,
   log: FastifyBaseLogger,
   withWebhooks = true,
+  withA2a = true,
 ): Promise<FastifyInstance> {
   const app = buildServer(deployment, log);
   app.removeAllContentTypeParsers();
@@ -85,6 +98,7 @@ export async function buildGateway(
   });
   app.get("/openapi.json", { schema: { hide: true } }, async () => app.swagger());
   await app.register(healthRoutes);
+  if (withA2a) await app.register(a2aRoutes);
   await app.register(api, { prefix: "/v1" });
   return app;
 }

@@ -35,7 +35,7 @@ const STATUS_OF_BROKEN: Record<string, number> = { HPE_HEADER_OVERFLOW: 431, ERR
 const problemText = (status: number, detail: string, errors?: Refusal["errors"]): string =>
   JSON.stringify({ type: "about:blank", title: STATUS_CODES[status], status, detail, errors });
 
-function explain(error: unknown, request: FastifyRequest): { status: number; detail: string } {
+export function explain(error: unknown, request: FastifyRequest): { status: number; detail: string } {
   if (error instanceof Refusal) return { status: STATUS_OF[error.reason], detail: error.message };
   if (isOutage(error)) {
     request.log.warn(messageOf(error));
@@ -52,15 +52,19 @@ function explain(error: unknown, request: FastifyRequest): { status: number; det
   return { status: 500, detail: "an internal error occurred; the gateway's log has it" };
 }
 
-export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
-  const { status, detail } = explain(error, request);
+/** With the headers that the status calls for. */
+export function withStatus(reply: FastifyReply, status: number): FastifyReply {
   if (status === 401) reply.header("www-authenticate", "Bearer");
   // Fastify would hang up, and a client that is still sending would see a broken pipe instead of this answer.
   if (status === 413) reply.removeHeader("connection");
   if (status === 503) reply.header("retry-after", "1");
+  return reply.code(status);
+}
+
+export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
+  const { status, detail } = explain(error, request);
   const errors = error instanceof Refusal ? error.errors : undefined;
-  reply
-    .code(status)
+  withStatus(reply, status)
     .type(PROBLEM_TYPE)
     .send(problemText(status, detail, errors));
 }

@@ -3,6 +3,7 @@ import { queue } from "./admission/queue.ts";
 import { catalog } from "./catalog.ts";
 import { conversation } from "./conversations/conversation.ts";
 import { inbox } from "./conversations/inbox.ts";
+import { task } from "./conversations/task.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
 import { log } from "./log.ts";
@@ -59,6 +60,7 @@ export const KEEPERS: readonly Keeper[] = [
   mailbox,
   conversation,
   inbox,
+  task,
   children,
   join,
   lookup,

@@ -1,3 +1,4 @@
+import { a2aStart } from "./a2a/start.ts";
 import { a2aWait } from "./a2a/wait.ts";
 import { http } from "./calls/http.ts";
 import { notify } from "./calls/notify.ts";
@@ -59,7 +60,7 @@ export const KINDS: readonly Kind[] = [
   ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
   ...[approval, human, pause, sleep],
   ...WAIT_FORMS,
-  ...[a2aWait],
+  ...[a2aStart, a2aWait],
   ...MEMORY_KINDS,
   ...ARTIFACT_KINDS,
   ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],
@@ -76,7 +77,7 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 );
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
-export const UNBUILT_STARTS = "a2a subscribe".split(" ");
+export const UNBUILT_STARTS = "subscribe".split(" ");
 export const UNBUILT_STEPS = `message capability a2a.send a2a.delegate
   agent subagent think classify route judge extract summarize
   decide`.split(/\s+/);

@@ -7,6 +7,7 @@ import type { WebhookTerms } from "../kinds/starts/webhook.ts";
 import { reservationOf, webhookPath } from "../kinds/webhook-fields.ts";
 import { isObject, type JsonObject, type Path, valueAt } from "../values/json.ts";
 import { check } from "../values/shapes.ts";
+import { commandClashOf } from "./commands.ts";
 import { warnOfLiteral } from "./credentials.ts";
 import { type Definition, everyStepOf, type Step } from "./definition.ts";
 import { siteFor } from "./fields.ts";
@@ -74,10 +75,10 @@ const collide = (one: WebhookRoute, other: WebhookRoute): boolean =>
 
 type Holder = Pick<Definition, "name" | "graph">;
 
-/** The first of its paths that an earlier step of its own, or one of the `others`, takes with the same method. */
+/** The first of its paths that an earlier step of its own, or one of the `others`, takes with the same method, or else such a command. */
 export function clashOf(definition: Holder, others: Holder[]): { path: Path; message: string } | undefined {
   const routes = webhookRoutesOf(definition);
-  if (!routes.length) return undefined;
+  if (!routes.length) return commandClashOf(definition, others);
   const taken = others.flatMap((other) => webhookRoutesOf(other).map((route) => ({ ...route, workflow: other.name })));
   for (const route of routes) {
     const { step, path, methods } = route;
@@ -88,4 +89,5 @@ export function clashOf(definition: Holder, others: Holder[]): { path: Path; mes
     }
     taken.push({ ...route, workflow: definition.name });
   }
+  return commandClashOf(definition, others);
 }

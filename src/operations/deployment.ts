@@ -20,6 +20,8 @@ export interface Access {
   policy: Policy;
   /** `directory` is where a relative `secret-file` starts. */
   webhooks: { directory: string; defaultAuth?: WebhookAuth };
+  /** Without a `url`, a card names the host that it was fetched from. */
+  a2a?: { url?: string; introspection: { enabled: boolean }; push: { allow_private: boolean } };
 }
 
 export class Deployment {
@@ -30,6 +32,7 @@ export class Deployment {
   listeners: Partial<PublicUrls> = {};
   policy: Policy = {};
   webhooks: Access["webhooks"] = { directory: "." };
+  a2a: NonNullable<Access["a2a"]> = { introspection: { enabled: true }, push: { allow_private: false } };
   #principals = new Map<string, Principal>();
   #catalog?: { readAt: number; reading: Promise<Catalog> };
 
@@ -37,10 +40,11 @@ export class Deployment {
     this.store = new Store(restate);
   }
 
-  configure({ principals, policy, webhooks }: Access): void {
+  configure({ principals, policy, webhooks, a2a = this.a2a }: Access): void {
     this.#principals = new Map(principals.map(({ token, ...principal }) => [sha256(token), principal]));
     this.policy = policy;
     this.webhooks = webhooks;
+    this.a2a = a2a;
   }
 
   /** Tokens are looked up by their hash, so the time that it takes tells nothing about them. */

@@ -15,7 +15,7 @@ import { presentVote } from "./presenting.ts";
 import { type AnswerRecord, type GateRecord, timeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
 
-export type Answer = { decision?: "approve" | "deny"; comment?: string | null; answer?: Json };
+export type Answer = { decision?: "approve" | "deny"; comment?: string | null; answer?: Json; via?: Vote["via"] };
 type GateFilter = { run?: string; workflow?: string };
 
 const WHY_CLOSED: Record<GateOutcome["type"], string> = {
@@ -100,8 +100,8 @@ export async function getGate(deployment: Deployment, principal: Principal, id: 
   return record;
 }
 
-function voteOf(principal: Principal, gate: Gate, { decision, comment = null, answer }: Answer): Vote {
-  const signed = { by: principal.id, at: Date.now() };
+function voteOf(principal: Principal, gate: Gate, { decision, comment = null, answer, via }: Answer): Vote {
+  const signed = { by: principal.id, at: Date.now(), via };
   if (gate.kind === "approval") {
     if (decision === undefined || answer !== undefined)
       throw new Refusal("malformed", 'an approval takes {"decision": "approve" or "deny"}');

@@ -1,7 +1,8 @@
 /** Who may do what. Every interface goes through the operations, and they all ask here. */
 
+import type { A2aTerms } from "../kinds/a2a/start.ts";
 import type { Definition, Step } from "../language/definition.ts";
-import { isOpenToAll } from "../language/starts.ts";
+import { barToFiring } from "../language/starts.ts";
 import type { Gate } from "../protocol/gates.ts";
 import { admits, type Principal } from "../protocol/principals.ts";
 import type { RunSummary } from "../protocol/runs.ts";
@@ -13,15 +14,25 @@ export function requireOperator(principal: Principal, action: string): void {
   if (!isOperator(principal)) throw new Refusal("forbidden", `only an operator may ${action}`);
 }
 
+export const hasGrant = (principal: Principal, grant: string): boolean =>
+  isOperator(principal) || principal.grants.includes(grant);
+
 export function requireGrant(principal: Principal, grant: string): void {
-  if (!isOperator(principal) && !principal.grants.includes(grant))
-    throw new Refusal("forbidden", `this needs the grant ${grant}`);
+  if (!hasGrant(principal, grant)) throw new Refusal("forbidden", `this needs the grant ${grant}`);
 }
 
 export const maySeeWorkflow = (principal: Principal, { access }: Definition): boolean =>
   isOperator(principal) || admits(access ?? {}, principal);
 
-export const mayFire = (principal: Principal, start: Step): boolean => isOperator(principal) || isOpenToAll(start);
+export const mayFire = (principal: Principal, start: Step): boolean =>
+  isOperator(principal) || !barToFiring(start, principal);
+
+export const admitsRole = ({ roles }: A2aTerms, { role }: Principal): boolean => roles?.includes(role) ?? true;
+
+/** A grant that names the command stands in for the workflow's `access`. Nothing stands in for the start's `roles`. */
+export const mayCommand = (principal: Principal, definition: Definition, terms: A2aTerms): boolean =>
+  isOperator(principal) ||
+  (admitsRole(terms, principal) && (maySeeWorkflow(principal, definition) || hasGrant(principal, terms.command ?? "")));
 
 export const maySeeRun = (principal: Principal, run: Pick<RunSummary, "principal">): boolean =>
   isOperator(principal) || run.principal === principal.id;

@@ -1,12 +1,12 @@
 import { monotonicFactory } from "ulid";
 import type { Definition, Step } from "../language/definition.ts";
-import { BadInputsError, findStart, payloadByHand, prepareStart } from "../language/starts.ts";
+import { BadInputsError, barToFiring, findStart, payloadByHand, prepareStart } from "../language/starts.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { RunView } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
 import { sha256 } from "../values/text.ts";
 import type { Deployment } from "./deployment.ts";
-import { mayFire } from "./permissions.ts";
+import { isOperator } from "./permissions.ts";
 import { presentRun } from "./presenting.ts";
 import type { RunRecord } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -21,6 +21,8 @@ export interface StartOrder extends Patience {
   start?: string;
   /** With the same principal and workflow, the same key names the same run for as long as it is kept. */
   idempotencyKey?: string;
+  /** For a run that an A2A command starts. */
+  conversation?: string;
 }
 
 function asRefusal(error: unknown): never {
@@ -29,30 +31,28 @@ function asRefusal(error: unknown): never {
 
 async function chooseStart(principal: Principal, definition: Definition, named: string | undefined): Promise<Step> {
   const start = findStart(definition, named);
-  if (!mayFire(principal, start))
-    throw new Refusal("forbidden", `only an operator may fire a ${start.kind.name} start`);
+  const bar = !isOperator(principal) && barToFiring(start, principal);
+  if (bar) throw new Refusal("forbidden", bar);
   return start;
 }
 
-async function create(deployment: Deployment, principal: Principal, order: StartOrder, id: string): Promise<RunView> {
+/** An `id` that is in use gives that run, unless the order has no key and no conversation, and so a new id. */
+export async function createRun(
+  deployment: Deployment,
+  principal: Principal,
+  order: StartOrder,
+  id: string,
+): Promise<RunView> {
   const { definition } = await findWorkflow(deployment, principal, order.workflow);
   const { settings, ambient } = await deployment.catalog();
   const start = await chooseStart(principal, definition, order.start).catch(asRefusal);
   const now = Date.now();
-  const payload = payloadByHand(start, principal.id, now);
+  const asker = { id, principal: principal.id, actor: principal, conversation: order.conversation };
+  const payload = payloadByHand(start, asker, now, order.inputs);
   const firing = { start, payload, given: order.inputs, instance: settings.instance, now };
   const prepared = await prepareStart(definition, firing).catch(asRefusal);
-  const request = {
-    id,
-    hash: definition.hash,
-    start: start.id,
-    payload,
-    ...prepared,
-    principal: principal.id,
-    actor: principal,
-    settings,
-  };
-  const minted = order.idempotencyKey === undefined ? { now, ambient } : undefined;
+  const request = { ...asker, hash: definition.hash, start: start.id, payload, ...prepared, settings };
+  const minted = (order.idempotencyKey ?? order.conversation) === undefined ? { now, ambient } : undefined;
   const run = await deployment.restate.call("Run", id, "start", { ...request, eager: Boolean(order.waitMs), minted });
   if ("turnedAway" in run) throw new Refusal("full", run.message);
   return run;
@@ -67,7 +67,7 @@ export async function launchRun(deployment: Deployment, principal: Principal, or
       ? newRunId()
       : sha256(JSON.stringify([principal.id, workflow, idempotencyKey])).slice(0, 32);
   const earlier = idempotencyKey === undefined ? null : await deployment.restate.call("Run", id, "view", null);
-  const run = earlier ?? (await create(deployment, principal, order, id));
+  const run = earlier ?? (await createRun(deployment, principal, order, id));
   return awaitEnd(deployment, run, { waitMs: until - Date.now(), signal });
 }
 

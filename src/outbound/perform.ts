@@ -17,6 +17,7 @@ export interface OutboundSettings extends McpSettings {
   directory: string;
   email?: MailServer;
   builtIn?(call: BuiltInCall, signal: AbortSignal): Promise<Json>;
+  a2a?: { push: { allow_private: boolean } };
   connectors?: Record<string, Connector>;
 }
 

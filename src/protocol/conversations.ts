@@ -30,6 +30,8 @@ export interface Posting {
   otherwise?: Work | { refusal: string };
   /** Only the steps of this run may take it. */
   onlyRun?: string;
+  /** No step takes a command: it goes straight to `otherwise`. */
+  isCommand?: boolean;
 }
 
 export type Receipt =

@@ -25,7 +25,7 @@ export interface Gate extends GateTerms {
   deadlineAt: number | null;
 }
 
-export type Vote = { by: string; at: number } & (
+export type Vote = { by: string; at: number; via?: "a2a" } & (
   | { type: "approve" | "deny"; comment: string | null }
   | { type: "answer"; answer: Json; override: boolean }
 );

@@ -144,6 +144,8 @@ export interface RunView extends RunSummary {
   pauses?: Pause[];
   breakpoint?: Breakpoint;
   inlineMaxBytes: number;
+  /** From `view` and `follow`, for whoever follows it from here on. */
+  historyPages?: number;
 }
 
 export type HistoryEntry = { at: number } & (

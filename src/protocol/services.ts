@@ -16,6 +16,7 @@ import type { PolicyServices } from "./policies.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
 import type { SignalServices } from "./signals.ts";
 import type { StreamServices } from "./streams.ts";
+import type { TaskServices } from "./tasks.ts";
 import type { ToolServices } from "./tools.ts";
 import type { TriggerServices } from "./triggers.ts";
 import type { WaitServices } from "./waits.ts";
@@ -29,6 +30,7 @@ export interface Services
     ArtifactServices,
     MemoryServices,
     StreamServices,
+    TaskServices,
     WebhookServices,
     LimiterServices,
     PauseServices,
@@ -50,6 +52,8 @@ export interface Services
     /** Sleeps until `at`, and then sends the alarm. */
     ring(alarm: { at: number }): null;
     watch(watcher: Interest & { awakeable: string; until: number }): null;
+    /** Posts the letter now, and after each slice that changes how the run stands as an A2A task. */
+    observe(letter: Letter): null;
     purge(none: null): null;
     /** A pool asks whether the run will ever give back its slot. */
     audit(request: { pool: string }): null;

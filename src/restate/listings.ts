@@ -3,7 +3,7 @@
  * age. A filter looks for `"field":value`, which no string inside them can imitate: its quotes are escaped.
  */
 import { type Ballot, ballotName, type Gate } from "../protocol/gates.ts";
-import type { RunSummary } from "../protocol/runs.ts";
+import type { RunStatus, RunSummary } from "../protocol/runs.ts";
 import { OPEN_GATE_PREFIX, SUMMARY_KEY } from "../protocol/services.ts";
 import type { RestateClient } from "./client.ts";
 
@@ -18,10 +18,15 @@ const having = (fields: Record<string, string | undefined>): string[] =>
 
 const headOf = (timeField: string, [at, id]: Position): string => `{"${timeField}":${at},"id":${JSON.stringify(id)}`;
 
+const stateWhere = ({ prefix }: RestateClient, conditions: string[]): string =>
+  `state WHERE ${[`service_name = ${literal(`${prefix}Run`)}`, ...conditions].join(" AND ")}`;
+
+const olderThan = (before?: Position): string[] =>
+  before ? [`value_utf8 < ${literal(headOf("createdAt", before))}`] : [];
+
 async function select<Row>(restate: RestateClient, conditions: string[], order: string, limit: number): Promise<Row[]> {
-  const where = [`service_name = ${literal(`${restate.prefix}Run`)}`, ...conditions].join(" AND ");
   const rows = await restate.query<{ value_utf8: string }>(
-    `SELECT value_utf8 FROM state WHERE ${where} ORDER BY value_utf8 ${order} LIMIT ${limit}`,
+    `SELECT value_utf8 FROM ${stateWhere(restate, conditions)} ORDER BY value_utf8 ${order} LIMIT ${limit}`,
   );
   return rows.map(({ value_utf8 }) => JSON.parse(value_utf8));
 }
@@ -35,8 +40,43 @@ export function selectRuns(
   limit: number,
   before?: Position,
 ): Promise<RunSummary[]> {
-  const older = before ? [`value_utf8 < ${literal(headOf("createdAt", before))}`] : [];
-  return select(restate, [`key = '${SUMMARY_KEY}'`, ...having(filter), ...older], "DESC", limit);
+  return select(restate, [`key = '${SUMMARY_KEY}'`, ...having(filter), ...olderThan(before)], "DESC", limit);
+}
+
+export interface TaskFilter {
+  principal?: string;
+  conversation?: string;
+  statuses?: RunStatus[];
+  /** Whether it has an open gate. */
+  gated?: boolean;
+  /** It has begun, ended or opened a gate at this time or later. */
+  since?: number;
+}
+
+/** Newest first, and how many there are on all pages. A run that no message began is a conversation by itself. */
+export async function selectTasks(
+  restate: RestateClient,
+  { principal, conversation, statuses, gated, since }: TaskFilter,
+  limit: number,
+  before?: Position,
+): Promise<{ runs: RunSummary[]; total: number }> {
+  const anyOf = (conditions: string[]): string => `(${["false", ...conditions].join(" OR ")})`;
+  const timeAt = (field: string): string => `CAST(regexp_match(value_utf8, '"${field}":([0-9]+)')[1] AS BIGINT)`;
+  const hasGate = (...conditions: string[]): string =>
+    `service_key IN (SELECT service_key FROM ${stateWhere(restate, [`key LIKE '${OPEN_GATE_PREFIX}%'`, ...conditions])})`;
+  const conditions = [`key = '${SUMMARY_KEY}'`, ...having({ principal })];
+  if (conversation) conditions.push(anyOf([...having({ conversation }), `service_key = ${literal(conversation)}`]));
+  if (statuses) conditions.push(anyOf(statuses.flatMap((status) => having({ status }))));
+  if (gated !== undefined) conditions.push(gated ? hasGate() : `NOT (${hasGate()})`);
+  if (since !== undefined) {
+    const changedAt = `COALESCE(${timeAt("finishedAt")}, ${timeAt("createdAt")})`;
+    conditions.push(anyOf([`${changedAt} >= ${since}`, hasGate(`${timeAt("openedAt")} >= ${since}`)]));
+  }
+  const [runs, [counted]] = await Promise.all([
+    select<RunSummary>(restate, [...conditions, ...olderThan(before)], "DESC", limit),
+    restate.query<{ total: number }>(`SELECT count(*) AS total FROM ${stateWhere(restate, conditions)}`),
+  ]);
+  return { runs, total: counted?.total ?? 0 };
 }
 
 /** Oldest first. A gate's details may imitate a filter, so the caller must check each one again. */

@@ -67,7 +67,7 @@ export class Simulation {
     const start = definition.starts.find((step) => step.id === (order.start ?? step.id));
     if (!start) throw new Error(`workflow "${definition.name}" has no start "${order.start}"`);
     const { now } = world;
-    const payload = payloadByHand(start, principal, now);
+    const payload = payloadByHand(start, { id, principal, actor }, now, given);
     const prepared = await prepareStart(definition, { start, payload, given, instance: settings.instance, now });
     const run = await this.#create({
       id,

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { Agent, request } from "undici";
 import { expect, onTestFinished, test } from "vitest";
-import { openWebhookListener } from "../../src/cli/listening.ts";
+import { openListener } from "../../src/cli/listening.ts";
 import { configSchema } from "../../src/config/schema.ts";
 import { folderWith, stepwell } from "../support/command.ts";
 import { chain } from "../support/stepwell.ts";
@@ -18,7 +18,7 @@ test("an https listener takes webhooks under the certificate that webhooks.tls n
   const { deployment } = await virtualGateway([hooked()]);
   const open = (key) => {
     const config = configSchema.parse({ webhooks: { listen: "https://127.0.0.1:0", tls: { cert: "cert.pem", key } } });
-    return openWebhookListener({ deployment, configuration: { config, directory } }, pino({ enabled: false }));
+    return openListener("webhooks", { deployment, configuration: { config, directory } }, pino({ enabled: false }));
   };
   await expect(open("missing.pem")).rejects.toThrow("webhooks.tls: cannot read");
   const listener = await open("key.pem");

@@ -17,8 +17,8 @@ async function carryOut(ctx: Context, work: Work): Promise<Receipt> {
   if ("run" in work) {
     const run = work.run.id;
     // A run that does not exist has no slice that could be waiting for this conversation.
-    if (!(await ctx.call("Run", run, "summary", null))) await ctx.call("Run", run, "start", work.run);
-    return { type: "started", run };
+    const made = (await ctx.call("Run", run, "summary", null)) ?? (await ctx.call("Run", run, "start", work.run));
+    return "turnedAway" in made ? { type: "refused", reason: "full", message: made.message } : { type: "started", run };
   }
   const { stream, event } = work;
   const appended = await ctx.call("Stream", stream, "append", event);
@@ -27,8 +27,8 @@ async function carryOut(ctx: Context, work: Work): Promise<Receipt> {
 }
 
 /** A waiting step goes first, then an `a2a` start, then the agent. */
-async function route(ctx: Context, { message, otherwise, onlyRun }: Posting): Promise<Receipt> {
-  for (const name of new Set([message.conversation, ANY_CONVERSATION])) {
+async function route(ctx: Context, { message, otherwise, onlyRun, isCommand }: Posting): Promise<Receipt> {
+  for (const name of isCommand ? [] : new Set([message.conversation, ANY_CONVERSATION])) {
     const run = await ctx.call("Inbox", inboxKey(name), "offer", { message, onlyRun });
     if (run !== null) return { type: "woke", run };
   }

@@ -4,7 +4,7 @@
  */
 
 import type { Definition } from "../../language/definition.ts";
-import { findStart, isOpenToAll, payloadByHand, prepareStart } from "../../language/starts.ts";
+import { barToFiring, findStart, payloadByHand, prepareStart } from "../../language/starts.ts";
 import type { CatalogEntry } from "../../protocol/catalog.ts";
 import type { ChildNews, ChildOrder } from "../../protocol/children.ts";
 import { blank, filled, type Letter, letter, replyTo } from "../../protocol/letters.ts";
@@ -32,8 +32,9 @@ async function requestFor(definition: Definition, order: ChildOrder, now: number
   if (!hash.startsWith(version))
     throw new Error(`workflow "${name}" is at version ${hash.slice(0, 12)}, not ${version}`);
   const start = findStart(definition, order.start);
-  if (rights.start && !isOpenToAll(start)) throw new Error(`only an operator may fire a ${start.kind.name} start`);
-  const payload = payloadByHand(start, heritage.principal, now);
+  const bar = rights.start && barToFiring(start, rights.start);
+  if (bar) throw new Error(bar);
+  const payload = payloadByHand(start, heritage, now, order.inputs);
   const firing = { start, payload, given: order.inputs, instance: settings.instance, now };
   return { ...heritage, hash, start: start.id, payload, settings, ...(await prepareStart(definition, firing)) };
 }

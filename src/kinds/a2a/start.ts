@@ -1,0 +1,42 @@
+/** The gateway reads this start's fields for each message, so it has no keeper to arm. */
+import { z } from "zod";
+import { template } from "../../expressions/fields.ts";
+import { role } from "../../protocol/principals.ts";
+import { BUILT_IN_OPS } from "../../protocol/tasks.ts";
+import { isObject } from "../../values/json.ts";
+import { jsonSchema } from "../../values/json-schema.ts";
+import { json, name, oneOrMany } from "../../values/shapes.ts";
+import { defineKind, done } from "../kind.ts";
+import { checkDeclared } from "../streams/declared.ts";
+
+export const commandName = z
+  .string()
+  .regex(/^[\w.:/-]{1,128}$/, { error: "it must be a name of at most 128 letters, digits and . _ - : /" });
+
+const literals = {
+  command: commandName
+    .refine((op) => !BUILT_IN_OPS.some((builtIn) => builtIn === op), "that is the name of a built-in op")
+    .optional(),
+  roles: oneOrMany(role)
+    .refine((roles) => roles.length > 0, "it needs one role at least")
+    .optional(),
+  schema: jsonSchema.optional(),
+  into: z.strictObject({ stream: name, subject: template }).optional(),
+};
+
+export type A2aTerms = z.output<z.ZodObject<typeof literals>>;
+
+export const a2aStart = defineKind({
+  name: "a2a",
+  group: "start",
+  summary: "Starts a run for each A2A message that carries its `command`, or without one, for each plain message",
+  fields: { inputs: z.record(z.string(), json).optional() },
+  literals,
+  check: (written, limits) => [
+    ...("into" in written && "inputs" in written
+      ? [{ path: ["inputs"], message: "into starts no run, so it excludes inputs", atKey: true }]
+      : []),
+    ...(isObject(written.into) ? checkDeclared(written.into, limits, ["into"]) : []),
+  ],
+  begin: ({ inputs }) => done(inputs ?? {}),
+});
