@@ -30,14 +30,14 @@ type Flying = { answer: Promise<Measured>; controller: AbortController };
 const keyOf = ({ run, ticket }: Pick<CallRequest, "run" | "ticket">): string => `${run} ${ticket}`;
 const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
-const tooLarge = (what: string): Measured => ({
+const TOO_LARGE: Measured = {
   result: {
     type: "error",
-    error: `as JSON, the ${what} is over the limit of ${inMib(MAX_MESSAGE_BYTES)}`,
+    error: `as JSON, the reply is over the limit of ${inMib(MAX_MESSAGE_BYTES)}`,
     final: true,
   },
   bytes: 0,
-});
+};
 
 export class Caller {
   readonly #quickSites = new LRUCache<string, true>({ max: 10_000 });
@@ -47,7 +47,6 @@ export class Caller {
   constructor(private readonly host: Host) {}
 
   async tryQuick(request: CallRequest): Promise<QuickOutcome> {
-    if (sizeOf(request) > MAX_MESSAGE_BYTES) return { type: "answered", ...tooLarge("request"), at: Date.now() };
     const { path = this.#quickSites.has(request.site) ? "quick" : "effect" } = this.host.forced ?? {};
     const isSlow = path === "effect" || request.slow || request.atMostOnce || this.#isDraining;
     if (isSlow && !this.holds(request)) return { type: "slow", at: Date.now() };
@@ -97,19 +96,19 @@ export class Caller {
     const known = this.#flying.get(keyOf(request));
     if (known) return known;
     const controller = new AbortController();
-    const flying = { controller, answer: this.#measure(request, controller.signal) };
+    const flying = { controller, answer: this.#measure(request, controller) };
     this.#flying.set(keyOf(request), flying);
     return flying;
   }
 
-  async #measure(request: CallRequest, signal: AbortSignal): Promise<Measured> {
+  async #measure(request: CallRequest, controller: AbortController): Promise<Measured> {
     const startedAt = performance.now();
-    const result = await perform(request, this.host.outbound(), signal);
+    const result = await perform(request, this.host.outbound(), controller);
     const tookMs = performance.now() - startedAt;
     const bytes = sizeOf(result);
     if (tookMs > NO_LONGER_QUICK_MS || bytes > MAX_QUICK_BYTES) this.#quickSites.delete(request.site);
     else if (tookMs < QUICK_MS && result.type === "reply") this.#quickSites.set(request.site, true);
-    return bytes > MAX_MESSAGE_BYTES ? tooLarge("reply") : { result, bytes };
+    return bytes > MAX_MESSAGE_BYTES ? TOO_LARGE : { result, bytes };
   }
 
   /** Among replicas, the effect may land on another process. Then the reply goes to the run from here. */

@@ -16,6 +16,7 @@ import type { Host } from "./handlers.ts";
 import { keeperService } from "./keepers.ts";
 import { pushService } from "./push.ts";
 import { runService } from "./run.ts";
+import { sparingWrites } from "./wire.ts";
 
 export interface EndpointOptions {
   host: string;
@@ -70,7 +71,9 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
     },
     logger: transportTo(options.log),
   });
-  const server = createServer({ maxSessionMemory: 1024 }, handler);
+  const server = createServer({ maxSessionMemory: 1024 }, (request, response) =>
+    handler(request, sparingWrites(response)),
+  );
   const sessions = new Set<ServerHttp2Session>();
   server.on("session", (session) => {
     sessions.add(session);

@@ -12,7 +12,7 @@ async function download(entry: z.output<typeof urlEntry>, directory: string): Pr
   const { url, headers, timeout: timeoutMs, allow_private: allowPrivate } = entry;
   const call: HttpCall = { type: "http", method: "GET", url, headers: Object.entries(headers), allowPrivate };
   const { perform } = await import("../outbound/perform.ts");
-  const result = await perform({ call, timeoutMs }, { directory }, new AbortController().signal);
+  const result = await perform({ call, timeoutMs }, { directory });
   if (result.type !== "reply") return { error: result.type === "error" ? result.error : result.type };
   const { status, body } = result.value as HttpReply;
   return status === 200 ? { text: body } : { error: `the server answered ${status}` };

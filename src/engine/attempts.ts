@@ -64,10 +64,10 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
   machine.release(place);
   state.attempt++;
   state.startedAt ??= machine.now;
-  delete state.output;
-  delete state.shown;
-  delete state.error;
-  delete state.child;
+  state.output = undefined;
+  state.shown = undefined;
+  state.error = undefined;
+  state.child = undefined;
   if (place.step.compensation) await prepareUndo(machine, place, place.step.compensation.words);
   await launch(machine, place);
 }
@@ -79,11 +79,12 @@ async function launch(machine: Machine, place: Place): Promise<void> {
   const outcome = await compute(machine, place, async (context, environment) => {
     const fields = await step.fields.render(environment);
     timeout = fields.timeout;
-    const action = await step.kind.begin({ ...step.literals, ...fields }, context);
+    const action = await step.kind.begin(Object.assign({}, step.literals, fields), context);
     if (step.policies?.cache) cacheKey = await cacheKeyOf(step, action, context, environment);
     return action;
   });
-  state.flight = { on: "retry", clearance: state.flight?.clearance, ...limitsOf(place, timeout, machine.now) };
+  const { timeoutMs, retryUntil } = limitsOf(place, timeout, machine.now);
+  state.flight = { on: "retry", clearance: state.flight?.clearance, timeoutMs, retryUntil };
   const action = "value" in outcome ? outcome.value : fail(messageOf(outcome.error));
   if (step.policies && holdsBack(machine, place, action, cacheKey)) return;
   await act(machine, place, action);

@@ -54,7 +54,7 @@ export function postpones(machine: Machine, place: Place, result: CallResult): b
   const { now } = machine;
   const flight = place.state.flight as Flight;
   const since = flight.unsent?.since ?? now;
-  delete flight.unsent;
+  flight.unsent = undefined;
   if (result.type !== "error" || !result.unsent || now >= since + PATIENCE_MS) return false;
   flight.on = "configuration";
   flight.unsent = { since, call: storeCall(machine, result.unsent) };
@@ -68,6 +68,6 @@ export function postpones(machine: Machine, place: Place, result: CallResult): b
 /** As an effect, which may land on another replica than the run's slices do. */
 export async function resend(machine: Machine, place: Place): Promise<void> {
   const { unsent, memo } = place.state.flight as Required<Flight>;
-  delete place.state.error;
+  place.state.error = undefined;
   makeCall(machine, place, await readCall(machine, unsent.call), memo, true);
 }

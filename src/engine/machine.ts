@@ -122,7 +122,7 @@ export class Machine {
     if (isSettled(status) && state.startedAt !== undefined) state.finishedAt = this.now;
     const step = viewOfStep(state, place.id);
     if (state.undo && status === "done") keepUndo(this, state.undo, state);
-    if (isSettled(status)) delete state.undo;
+    if (isSettled(status)) state.undo = undefined;
     if (scope.owner && scope.state.undoes?.site === scope.owner.step.id) scope.owner.state.compensation = step;
     // The run's record shows the outputs of the top level.
     this.history.push({ at: this.now, type: "step", step: scope.owner ? step : { ...step, output: undefined } });
@@ -148,14 +148,14 @@ export class Machine {
     this.tell(flight.leave);
     this.tell(flight.abandon);
     if (flight.clearance) this.tell(Object.values(flight.clearance.undo));
-    delete state.flight;
+    state.flight = undefined;
   }
 
   cancelStep(place: Place): void {
     const { state, scope } = place;
     if (isSettled(state.status)) return;
     this.release(place);
-    delete state.queued;
+    state.queued = undefined;
     if (state.attempt || !scope.owner) this.setStatus(place, "cancelled");
   }
 

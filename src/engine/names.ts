@@ -94,14 +94,13 @@ function sourceOf(machine: Machine, { scope, step, state }: Place): Json {
   return scope.owner ? sourceOf(machine, scope.owner) : null;
 }
 
-function namesAt(machine: Machine, place: Place, recall: Recall): JsonObject {
-  const { state: run, data, vars } = machine;
-  const scopes = enclosing(place.scope);
-  const inputs = (): Json => data.read(run.inputs);
-  const names = fromGetters({
-    inputs,
-    input: inputs,
-    run: () => ({
+const inputsOf = ({ data, state }: Machine): Json => data.read(state.inputs);
+
+const NAMES = new Map<string, (machine: Machine, place: Place) => Json>(
+  Object.entries({
+    inputs: inputsOf,
+    input: inputsOf,
+    run: ({ state: run }: Machine) => ({
       id: run.id,
       workflow: run.workflow,
       start: run.start,
@@ -111,30 +110,33 @@ function namesAt(machine: Machine, place: Place, recall: Recall): JsonObject {
       attempt: 1,
       status: "running",
     }),
-    steps: () => stepsSeenFrom(machine, scopes),
-    vars: () =>
+    steps: (machine: Machine, place: Place) => stepsSeenFrom(machine, enclosing(place.scope)),
+    vars: ({ vars }: Machine) =>
       lazyObject(
         () => vars.names(),
         (name) => vars.read(name),
       ),
-    env: () => ({
+    env: ({ state: run, now }: Machine, place: Place) => ({
       instance: run.settings.instance,
       run: run.id,
-      ts: machine.now,
+      ts: now,
       instruction: null,
       prompt: null,
       step: place.id,
       attempt: place.state.attempt,
       idempotency_key: place.idempotencyKey(run.id),
     }),
-    source: () => sourceOf(machine, place),
-  });
+    source: sourceOf,
+  }),
+);
+
+function namesAt(machine: Machine, place: Place, recall: Recall, scope = place.scope): JsonObject {
+  if (scope.owner) return overlay(namesAt(machine, place, recall, scope.owner.scope), localsOf(machine, scope));
   // Memory has no end, so it is no part of all the names together, as in JSONata's `$`.
-  const top = lazyObject(
-    () => Object.keys(names),
-    (name) => (name === "memory" ? recall.names : names[name]),
+  return lazyObject(
+    () => NAMES.keys(),
+    (name) => (name === "memory" ? recall.names : NAMES.get(name)?.(machine, place)),
   );
-  return scopes.slice(0, -1).reduceRight((outer, scope) => overlay(outer, localsOf(machine, scope)), top);
 }
 
 /** Numbers in [0, 1) that depend on the seed alone. */
@@ -143,31 +145,56 @@ export function seededRandom(seed: () => string): () => number {
   return () => createHash("sha256").update(`${seed()}:${drawn++}`).digest().readUIntBE(0, 6) / 2 ** 48;
 }
 
-function contextAt(machine: Machine, place: Place, recall: Recall): { environment: Environment; context: StepContext } {
-  const { state: run, now } = machine;
-  const random = seededRandom(() => `${run.id}.${place.ticket}.${place.state.flight?.ends?.length ?? ""}`);
-  const environment: Environment = { names: namesAt(machine, place, recall), now, meter: new Meter(), random };
-  const seeing = (locals?: JsonObject): Environment =>
-    locals ? { ...environment, names: overlay(environment.names, locals) } : environment;
-  const context: StepContext = {
-    id: place.step.id,
-    now,
-    get idempotencyKey() {
-      return place.idempotencyKey(run.id);
-    },
-    self: { run: run.id, ticket: place.waitTicket },
-    get attemptId() {
-      return gateIdOf(run, place.waitTicket);
-    },
-    attempt: place.state.attempt,
-    run,
-    tolerant: place.step.onError === "continue",
-    fanOut: run.settings.fanOut,
-    isWrittenOut: (field, entry) => place.step.fields.isWrittenOut(field, entry),
-    evaluate: (expression, locals) => expression.evaluate(seeing(locals)),
-    holds: (expression, locals) => holds(expression, seeing(locals)),
-  };
-  return { environment, context };
+/** A class, since an object literal with getters takes longer to make than most steps take to run. */
+class Context implements StepContext {
+  readonly id: string;
+  readonly now: number;
+  readonly run: StepContext["run"];
+  readonly tolerant: boolean;
+  readonly fanOut: number;
+
+  constructor(
+    private readonly machine: Machine,
+    private readonly place: Place,
+    private readonly environment: Environment,
+  ) {
+    this.id = place.step.id;
+    this.now = machine.now;
+    this.run = machine.state;
+    this.tolerant = place.step.onError === "continue";
+    this.fanOut = machine.state.settings.fanOut;
+  }
+
+  get idempotencyKey(): string {
+    return this.place.idempotencyKey(this.run.id);
+  }
+
+  get attempt(): number {
+    return this.place.state.attempt;
+  }
+
+  get self(): StepContext["self"] {
+    return { run: this.run.id, ticket: this.place.waitTicket };
+  }
+
+  get attemptId(): string {
+    return gateIdOf(this.machine.state, this.place.waitTicket);
+  }
+
+  readonly isWrittenOut: StepContext["isWrittenOut"] = (field, entry) =>
+    this.place.step.fields.isWrittenOut(field, entry);
+  readonly evaluate: StepContext["evaluate"] = (expression, locals) => expression.evaluate(this.#seeing(locals));
+  readonly holds: StepContext["holds"] = (expression, locals) => holds(expression, this.#seeing(locals));
+
+  #seeing(locals?: JsonObject): Environment {
+    const { environment } = this;
+    return locals ? { ...environment, names: overlay(environment.names, locals) } : environment;
+  }
+}
+
+function environmentAt(machine: Machine, place: Place, recall: Recall, meter: Meter): Environment {
+  const random = seededRandom(() => `${machine.state.id}.${place.ticket}.${place.state.flight?.ends?.length ?? ""}`);
+  return { names: namesAt(machine, place, recall), now: machine.now, meter, random };
 }
 
 const OPERATIONS_PER_STEP = 100;
@@ -181,9 +208,9 @@ export async function compute<Value>(
   let meter = new Meter();
   const recall = new Recall();
   const attempt = (): Value | Promise<Value> => {
-    const { context, environment } = contextAt(machine, place, recall);
-    meter = environment.meter;
-    return body(context, environment);
+    meter = new Meter();
+    const environment = environmentAt(machine, place, recall, meter);
+    return body(new Context(machine, place, environment), environment);
   };
   let outcome = await machine.data.using(attempt);
   while (recall.wanted !== undefined) {

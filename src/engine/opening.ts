@@ -14,29 +14,33 @@ import { addTimer } from "./timers.ts";
 
 export function freshState(definition: Definition, request: StartRequest, now: number): RunState {
   const { id, hash, key, principal, start, settings, subscribers, ancestors = [], actor } = request;
-  const state: RunState = {
-    ...{
-      createdAt: now,
-      id,
-      workflow: definition.name,
-      hash,
-      status: "pending",
-      key,
-      principal,
-      parent: ancestors.at(-1) ?? null,
-      ancestors,
-      actor,
-      finishedAt: null,
-      error: null,
-      cause: null,
-    },
-    ...{ start, settings, inputs: { value: null }, vars: [], ready: [], timers: [], executions: 0, subscribers },
+  return {
+    createdAt: now,
+    id,
+    workflow: definition.name,
+    hash,
+    status: "pending",
+    key,
+    principal,
+    parent: ancestors.at(-1) ?? null,
+    ancestors,
+    actor,
+    finishedAt: null,
+    error: null,
+    cause: null,
+    start,
+    settings,
+    inputs: { value: null },
+    vars: [],
+    ready: [],
+    timers: [],
+    executions: 0,
+    subscribers,
     lineage: request.lineage,
     conversation: request.conversation,
     scopes: { "": { steps: freshSteps(definition.graph) } },
+    secret: request.secret,
   };
-  state.secret = request.secret;
-  return state;
 }
 
 export async function fire(machine: Machine, { start, payload, inputs, waitsFor }: StartRequest): Promise<void> {

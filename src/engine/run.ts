@@ -115,7 +115,7 @@ export class Run {
       if (place?.state.queued && (mustHold(machine) || (callsOut(place.step) && calls >= maxCalls))) return;
       ready.shift();
       if (!place?.state.queued) continue;
-      delete place.state.queued;
+      place.state.queued = undefined;
       const commandsBefore = machine.commands.length;
       await begin(machine, place);
       // A step that its guard declines has made no call.

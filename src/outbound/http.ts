@@ -4,9 +4,10 @@ import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
 import { Agent, type Dispatcher } from "undici";
 import type { HttpCall, HttpReply } from "../protocol/calls.ts";
-import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
+import { MAX_VALUE_BYTES } from "../values/limits.ts";
 import { isWithin } from "../values/within.ts";
 import { publicConnector } from "./addresses.ts";
+import { exchange, type Head, ReplyTooLargeError } from "./exchange.ts";
 import { FinalError } from "./failures.ts";
 import type { Secrets } from "./secrets.ts";
 
@@ -28,12 +29,6 @@ const anywhere = new Agent(untimed);
 const publicOnly = new Agent({ ...untimed, connect: publicConnector() });
 
 export const dispatcherFor = (allowPrivate: boolean): Dispatcher => (allowPrivate ? anywhere : publicOnly);
-
-export class ReplyTooLargeError extends FinalError {
-  constructor() {
-    super(`the reply is over the limit of ${inMib(MAX_VALUE_BYTES)}`);
-  }
-}
 
 type Header = { name: string; value: string; credential: boolean };
 type Hop = { url: URL; method: string; headers: Header[]; body?: string };
@@ -74,42 +69,27 @@ async function unpacked(bytes: Buffer, encoding: string): Promise<Buffer> {
   );
 }
 
-async function textOf({ headers, body }: Dispatcher.ResponseData): Promise<string> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of body) {
-    bytes += chunk.length;
-    if (bytes > MAX_VALUE_BYTES) throw new ReplyTooLargeError();
-    chunks.push(chunk);
-  }
-  if (!bytes) return "";
-  return new TextDecoder().decode(await unpacked(Buffer.concat(chunks), String(headers["content-encoding"])));
-}
+const UTF8 = new TextDecoder();
+
+const redirects = ({ status, headers }: Head): boolean => headers.location !== undefined && REDIRECTS.includes(status);
 
 /** With a `base`, no redirect may lead out of it. */
 export async function sendHttp(call: HttpCall, secrets: Secrets, signal: AbortSignal, base?: URL): Promise<HttpReply> {
   let hop = firstHop(call, secrets);
-  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+  for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const { url, method, body } = hop;
-    const reply = await dispatcherFor(call.allowPrivate).request({
-      origin: url.origin,
-      path: url.pathname + url.search,
-      method,
-      // undici writes one byte for each character.
-      headers: hop.headers.flatMap(({ name, value }) => [name, Buffer.from(value).toString("latin1")]),
-      body,
-      signal,
-    });
-    const { statusCode: status } = reply;
-    const { location } = reply.headers;
-    if (typeof location === "string" && REDIRECTS.includes(status)) {
-      reply.body.on("error", () => {}).destroy();
-      hop = nextHop(hop, status, Buffer.from(location, "latin1").toString());
-      if (base && !isWithin(hop.url, base)) throw new FinalError("it redirects to a URL outside the connector's");
-      continue;
+    const sent: string[] = [];
+    // undici writes one byte for each character.
+    for (const { name, value } of hop.headers) sent.push(name, Buffer.from(value).toString("latin1"));
+    const request = { origin: url.origin, path: url.pathname + url.search, method, headers: sent, body };
+    const reply = await exchange(dispatcherFor(call.allowPrivate), request, signal, redirects);
+    const { status, headers, bytes } = reply;
+    if (!redirects(reply)) {
+      const encoding = bytes.length ? headers["content-encoding"] : undefined;
+      return { status, headers, body: UTF8.decode(encoding ? await unpacked(bytes, encoding) : bytes) };
     }
-    const headers = Object.entries(reply.headers).map(([name, value = ""]) => [name, [value].flat().join(", ")]);
-    return { status, headers: Object.fromEntries(headers), body: await textOf(reply) };
+    hop = nextHop(hop, status, Buffer.from(headers.location as string, "latin1").toString());
+    if (base && !isWithin(hop.url, base)) throw new FinalError("it redirects to a URL outside the connector's");
   }
   throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
 }

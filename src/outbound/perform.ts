@@ -35,30 +35,30 @@ function dispatch(call: Call, settings: OutboundSettings, secrets: Secrets, sign
   }
 }
 
+const TIMED_OUT = new Error("timed out");
+
+/** The caller may abort the `attempt`, and so does its timeout. */
 export async function perform(
   request: Pick<CallRequest, "call" | "timeoutMs">,
   settings: OutboundSettings,
-  signal: AbortSignal,
+  attempt: AbortController = new AbortController(),
 ): Promise<CallResult> {
   const secrets = new Secrets(settings.directory);
-  const attempt = new AbortController();
-  const abort = (): void => attempt.abort();
-  const timer = setTimeout(abort, request.timeoutMs);
-  signal.addEventListener("abort", abort);
+  const { signal } = attempt;
+  const timer = setTimeout(() => attempt.abort(TIMED_OUT), request.timeoutMs);
   try {
     signal.throwIfAborted();
-    return { type: "reply", value: secrets.mask(await dispatch(request.call, settings, secrets, attempt.signal)) };
+    return { type: "reply", value: secrets.mask(await dispatch(request.call, settings, secrets, signal)) };
   } catch (error) {
-    if (signal.aborted) return { type: "error", error: "the call was aborted" };
-    if (attempt.signal.aborted) {
+    if (signal.reason === TIMED_OUT) {
       return { type: "error", error: `timed out after ${formatDuration(request.timeoutMs)}`, timedOut: true };
     }
+    if (signal.aborted) return { type: "error", error: "the call was aborted" };
     if (error instanceof UnconfiguredError)
       return { type: "error", error: error.message, final: true, unsent: request.call };
     const final = error instanceof FinalError;
     return { type: "error", error: secrets.mask(`the call failed: ${causeOf(error)}`), final };
   } finally {
     clearTimeout(timer);
-    signal.removeEventListener("abort", abort);
   }
 }

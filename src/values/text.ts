@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { distance } from "fastest-levenshtein";
 
 export const messageOf = (error: unknown): string =>
@@ -9,7 +9,7 @@ export const shorten = (text: string, length: number): string =>
 
 export const withoutBom = (text: string): string => text.replace(/^\uFEFF/, "");
 
-export const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
+export const sha256 = (text: string): string => hash("sha256", text);
 
 /** Two neighbours typed in the wrong order are one slip, though they take two edits. */
 function slipsBetween(word: string, other: string): number {

@@ -22,7 +22,7 @@ afterAll(() => {
 function send(written, url = "", { headers = [], timeoutMs = 30_000, name = "it" } = {}) {
   const it = schema.parse({ base_url: `${remote.url}/v1`, allow_private: true, ...written });
   const call = { type: "http", method: "GET", connector: name, url, headers, allowPrivate: false };
-  return perform({ call, timeoutMs }, { directory: ".", connectors: { it } }, new AbortController().signal);
+  return perform({ call, timeoutMs }, { directory: ".", connectors: { it } });
 }
 
 describe("the base", () => {

@@ -149,12 +149,12 @@ describe("calls that do not end well", () => {
   test("an abort hangs up, and is no timeout; once aborted, nothing is sent", async () => {
     const stop = new AbortController();
     const url = remote.on("/held", () => {});
-    const result = send(url, { signal: stop.signal });
+    const result = send(url, { attempt: stop });
     const call = await remote.called("/held");
     stop.abort();
     expect(await result).toEqual(failure("aborted"));
     await expect.poll(() => call.state).toBe("dropped");
-    expect(await send(url, { signal: stop.signal })).toEqual(failure("aborted"));
+    expect(await send(url, { attempt: stop })).toEqual(failure("aborted"));
     expect(remote.callsTo("/held")).toHaveLength(1);
   });
 

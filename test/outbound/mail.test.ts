@@ -18,7 +18,7 @@ function send(to, { url = smtp.url, email = { url: [url], from }, timeoutMs = 30
     subject: "s",
     ...fields,
   };
-  return perform({ call, timeoutMs }, { directory: ".", email }, new AbortController().signal);
+  return perform({ call, timeoutMs }, { directory: ".", email });
 }
 
 test("a mail arrives whole, under its id", async () => {

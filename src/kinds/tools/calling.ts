@@ -51,7 +51,10 @@ async function callBuiltIn(order: ToolOrder, context: StepContext): Promise<Acti
   const name = order.tool.name as BuiltInName;
   const isWrittenOut = (field: string): boolean => writtenOut.includes(field);
   const asStep = async (kind: Kind, at: "signal" | "cancel", fields: object): Promise<Action<Stage>> =>
-    staged(await kind.begin({ ...fields }, { ...context, isWrittenOut }), (memo) => ({ at, memo }));
+    staged(await kind.begin({ ...fields }, Object.assign(Object.create(context), { isWrittenOut })), (memo) => ({
+      at,
+      memo,
+    }));
   switch (name) {
     case "workflow.run": {
       const { wait: waits, timeout: timeoutMs, ...fields } = parseArgs(name, args);
