@@ -93,6 +93,7 @@ export type Action<Memo = unknown> =
 export const done = (output: Json): Success => ({ type: "done", output });
 export const fail = (error: string): Failure => ({ type: "fail", error });
 
+/** Some of these are getters, which a spread would lose. Derive another context with `Object.create`. */
 export interface StepContext {
   id: string;
   now: number;

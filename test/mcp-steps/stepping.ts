@@ -13,8 +13,7 @@ export function settingsOf(config, file = undefined) {
   return { ...configuration.config, directory: configuration.directory };
 }
 
-export const call = (settings, call, timeoutMs = 30_000) =>
-  perform({ call, timeoutMs }, settings, new AbortController().signal);
+export const call = (settings, call, timeoutMs = 30_000) => perform({ call, timeoutMs }, settings);
 
 export async function step(settings, written, inputs = {}) {
   const playing = (result) => play(around(written), { inputs, answer: () => ({ result }) });

@@ -8,7 +8,8 @@ import {
 } from "@modelcontextprotocol/client";
 import { fetch, type RequestInit } from "undici";
 import { MAX_VALUE_BYTES } from "../../values/limits.ts";
-import { dispatcherFor, ReplyTooLargeError } from "../http.ts";
+import { ReplyTooLargeError } from "../exchange.ts";
+import { dispatcherFor } from "../http.ts";
 import { linesOf, parseMessage, TOO_LARGE } from "./messages.ts";
 import type { HttpRoute } from "./server.ts";
 
