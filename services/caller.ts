@@ -46,9 +46,10 @@ export class Caller {
 
   constructor(private readonly host: Host) {}
 
-  async tryQuick(request: CallRequest): Promise<QuickOutcome> {
-    const { path = this.#quickSites.has(request.site) ? "quick" : "effect" } = this.host.forced ?? {};
-    const isSlow = path === "effect" || request.slow || request.atMostOnce || this.#isDraining;
+  /** A burst has a marker of its own, so it may make a call that is to be sent at most once. */
+  async tryQuick(request: CallRequest, inBurst = false): Promise<QuickOutcome> {
+    const { path = inBurst || this.#quickSites.has(request.site) ? "quick" : "effect" } = this.host.forced ?? {};
+    const isSlow = path === "effect" || request.slow || (request.atMostOnce && !inBurst) || this.#isDraining;
     if (isSlow && !this.holds(request)) return { type: "slow", at: Date.now() };
 
     const flying = this.#launch(request);

@@ -31,7 +31,11 @@ export function effectService(host: Host, caller: Caller): restate.ServiceDefini
       // The run cancels this effect when the other process delivers. Only a crash lets the sleep end.
       if (isElsewhere) await ctx.sleep(request.timeoutMs + DELIVERY_MS);
       // The marker is durable before the call is sent, and a replay does not write it again.
-      if (request.atMostOnce) await ctx.run("marker", () => void unsent.add(id));
+      const mark = (): void => {
+        // A detached call has been sent, so it can only be adopted.
+        if (!detached || caller.holds(request)) unsent.add(id);
+      };
+      if (request.atMostOnce) await ctx.run("marker", mark);
       const result = await ctx.run("call", async (): Promise<CallResult> => {
         if (stop.signal.aborted || (request.atMostOnce && !unsent.delete(id))) return INTERRUPTED;
         answer = caller.complete(request, AbortSignal.any([attemptCompletedSignal, stop.signal]));

@@ -21,6 +21,8 @@ export interface Saved {
   watchers: Watcher[];
   observer?: Letter;
   historyPages: number;
+  /** The process that a run which is not durable belongs to. */
+  process?: string | null;
 }
 
 export const RUN_KEY = "run";

@@ -22,7 +22,9 @@ import type { RunEvent, StartRequest } from "../src/protocol/runs.ts";
 import { STATE_OF } from "../src/protocol/tasks.ts";
 import type { Json } from "../src/values/json.ts";
 import { inMib, MAX_STATE_BYTES, MIB } from "../src/values/limits.ts";
+import { burst } from "./burst.ts";
 import type { Caller, QuickOutcome } from "./caller.ts";
+import { Ephemeral } from "./ephemeral.ts";
 import { Errands } from "./errands.ts";
 import { type Host, Peers } from "./handlers.ts";
 import type { Saved } from "./records.ts";
@@ -42,6 +44,7 @@ const landing = <Value>(promise: restate.RestatePromise<Value>, land: (value: Va
 
 export class Slice {
   readonly #peers: Peers;
+  readonly #ephemeral: Ephemeral;
   readonly #flying = new Map<string, restate.RestatePromise<Landing>>();
   readonly #spent = { ms: 0, calls: 0, bytes: 0 };
   readonly #startedAt: number;
@@ -62,6 +65,7 @@ export class Slice {
     moment: Moment,
   ) {
     this.#peers = new Peers(ctx, host);
+    this.#ephemeral = new Ephemeral(ctx, host);
     this.#startedAt = moment.now;
     this.#moment = { ...moment };
   }
@@ -102,6 +106,8 @@ export class Slice {
     if (event.type === "result" && event.bypassed) this.#errands.cancelEffect(event.ticket);
     if (event.type === "result") delete saved.effects[event.ticket];
     this.#run = new Run(this.definition, saved.run, this.#saver.readPage, this.#readMemory);
+    if (saved.process && (await this.#ephemeral.hasLostProcess(saved)))
+      await this.#run.apply({ type: "crashed" }, this.#moment);
     await this.#run.apply(event, this.#moment);
     // Where more events are sure to come, one `continue` makes the calls for all of them, and the queue stays short.
     const isAlone = !saved.continuing && !Object.keys(saved.effects).length;
@@ -147,9 +153,39 @@ export class Slice {
     for (let before = -1; before < spent.calls; ) {
       before = spent.calls;
       const hasBudget = spent.ms < BUDGET.ms && spent.calls < BUDGET.calls && spent.bytes < BUDGET.bytes;
+      if (mayCall && hasBudget && !this.#run.isDurable && (await this.#burst())) continue;
       await this.#run.work(mayCall && hasBudget ? 1 : 0);
       for (const command of this.#run.takeCommands()) await this.#carryOut(command);
     }
+  }
+
+  /** False if the next step makes no call. */
+  async #burst(): Promise<boolean> {
+    const { host, definition } = this;
+    const { ambient } = this.#moment;
+    const { readPage } = this.#saver;
+    await this.#run.work(0);
+    for (const command of this.#run.takeCommands()) await this.#carryOut(command);
+    if (!this.#run.isAtCall) return false;
+    this.#spent.calls++;
+    const outcome = await this.#ephemeral.journal(() => {
+      const readMemory: MemoryReader = (key) => host.restate.call("Memory", key, "get", null);
+      const run = Run.from(definition, this.#run.takeSnapshot(), readPage, readMemory);
+      return burst(run, this.caller, ambient, BUDGET.ms - this.#spent.ms);
+    });
+    if (!outcome) {
+      await this.#run.apply({ type: "crashed" }, this.#moment);
+      return true;
+    }
+    const { snapshot, commands, unanswered } = outcome;
+    this.#run = Run.from(definition, snapshot, readPage, this.#readMemory);
+    this.#saved.run = snapshot.state;
+    this.#moment.now = snapshot.now;
+    this.#spent.ms = snapshot.now - this.#startedAt;
+    for (const command of commands) await this.#carryOut(command);
+    for (const tried of unanswered)
+      await this.#run.apply(this.#eventOf({ ...tried, ticket: tried.request.ticket, at: snapshot.now }), this.#moment);
+    return true;
   }
 
   async #carryOut(command: Command): Promise<void> {
@@ -202,6 +238,7 @@ export class Slice {
     const saved = this.#saved;
     await this.#errands.learnEffectIds();
     await this.#errands.setAlarm(this.#run.nextAlarmAt, this.#moment.now);
+    if (!this.#run.isDurable) await this.#ephemeral.noteProcess(this.#run, saved);
     const continues = this.#run.hasWork && !saved.continuing;
     if (continues) {
       // Before the state says so, or an audit could come between the two.

@@ -55,13 +55,14 @@ export const runtimePolicyOf = (config: Config): Policy => ({
   },
 });
 
-export const runSettingsOf = ({ agent, limits, retention }: Config): RunSettings => ({
+export const runSettingsOf = ({ agent, limits, retention, store }: Config): RunSettings => ({
   instance: agent.name,
   maxSteps: limits.run.steps,
   inlineMaxBytes: limits.inline_max_bytes,
   fanOut: limits.workflow.fan_out,
   maxRuns: limits.max_runs,
   retentionMs: retention.runs,
+  ephemeral: store.durability.work === "ephemeral" || undefined,
 });
 
 /** `given` has the keys as they were written, so one that is wrong in itself does not also count as missing. */

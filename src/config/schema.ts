@@ -124,7 +124,11 @@ export const configSchema = z.strictObject({
   ...mcpKeys,
   connectors: z.record(name, connector).default({}),
   a2a,
-  ...notBuilt("store"),
+  store: z
+    .strictObject({
+      durability: z.strictObject({ work: z.enum(["durable", "ephemeral"]).default("durable") }).prefault({}),
+    })
+    .prefault({}),
   ...notBuilt("intelligence", "subagents", "skills"),
 });
 

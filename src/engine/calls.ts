@@ -4,6 +4,7 @@ import type { Stored } from "../protocol/stored.ts";
 import type { Json } from "../values/json.ts";
 import { MAX_CALL_MS, MAX_GATHERED_BYTES } from "../values/limits.ts";
 import { takeOff } from "./attempts.ts";
+import { isDurable } from "./durability.ts";
 import type { Machine } from "./machine.ts";
 import { attemptOf, type Place } from "./place.ts";
 import type { Flight } from "./state.ts";
@@ -31,7 +32,8 @@ export function sendCall(
 export function makeCall(machine: Machine, place: Place, call: Call, memo: unknown, slow?: true): void {
   const flight = takeOff(machine, place, "call", memo);
   const timeoutMs = Math.min(flight.timeoutMs ?? (flight.part ? PART_CALL_MS : MAX_CALL_MS), MAX_CALL_MS);
-  sendCall(machine, place, { call, timeoutMs, atMostOnce: place.step.onReplay !== "retry", slow });
+  const atMostOnce = place.step.onReplay !== "retry" || !isDurable(machine);
+  sendCall(machine, place, { call, timeoutMs, atMostOnce, slow });
 }
 
 /** The step whose latest call has this ticket. */

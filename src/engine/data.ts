@@ -108,6 +108,13 @@ export class Data {
     return pages;
   }
 
+  putBack(pages: [page: string, text: string][]): void {
+    for (const [page, text] of pages) {
+      this.unsaved.set(page, text);
+      this.unsavedBytes += text.length;
+    }
+  }
+
   #addPage(text: string): string {
     const page = sha256(text).slice(0, 32);
     if (!this.unsaved.has(page)) this.unsavedBytes += text.length;

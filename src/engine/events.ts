@@ -14,6 +14,7 @@ import { steer } from "./bodies.ts";
 import { hold } from "./callbacks.ts";
 import { findCaller, postpones, resend } from "./calls.ts";
 import { settle } from "./conclusions.ts";
+import { isDurable, onCrash } from "./durability.ts";
 import { onGateMailResult, sendGateMail } from "./gate-mail.ts";
 import type { Machine } from "./machine.ts";
 import { dropRequestedPauses, onPauseEvent } from "./pauses.ts";
@@ -45,6 +46,8 @@ export async function onEvent(machine: Machine, event: RunEvent): Promise<void> 
       return evict(machine, event.pool);
     case "lost":
       return machine.end("cancelled", "an invocation that the run needed was killed or cancelled in Restate");
+    case "crashed":
+      return onCrash(machine);
     case "result":
       return takeReport(machine, event.ticket, event.result) ? undefined : onResult(machine, event);
     case "gate":
@@ -90,6 +93,7 @@ async function onResult(machine: Machine, { ticket, result, aborted }: EventOf<"
   if (result.type === "reply")
     return ask(machine, place, () => place.listener.onReply?.(result.value, place.state.flight?.memo));
   if (aborted) return machine.end("cancelled", `the call of step "${place.id}" was cancelled in Restate`);
+  if (result.type === "interrupted" && !isDurable(machine)) return onCrash(machine);
   const { onNoReply } = place.listener;
   const why = result.type === "error" ? result.error : "a crash interrupted the call";
   if (onNoReply) return ask(machine, place, () => onNoReply(why, place.state.flight?.memo));

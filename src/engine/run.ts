@@ -11,6 +11,7 @@ import type { MemoryReader } from "../protocol/memory.ts";
 import type { HistoryEntry, RunEvent, StartRequest } from "../protocol/runs.ts";
 import type { PageReader } from "../protocol/stored.ts";
 import { begin } from "./attempts.ts";
+import { isDurable } from "./durability.ts";
 import { onEvent, onTimer } from "./events.ts";
 import { Machine } from "./machine.ts";
 import { fire, freshState } from "./opening.ts";
@@ -27,6 +28,11 @@ const MAX_UNSAVED_BYTES = 4 * 1024 * 1024;
 
 const callsOut = ({ kind, policies }: Step): boolean =>
   policies !== undefined || kind.group === "call" || kind.asks === true;
+
+/** A run in mid-slice, as JSON: its state, and all that its driver has not taken yet but the commands. */
+export type Snapshot = Pick<Machine, "state" | "history" | "now" | "ambient" | "effort" | "wantsSave"> & {
+  pages: [page: string, text: string][];
+};
 
 export class Run {
   readonly #machine: Machine;
@@ -48,12 +54,32 @@ export class Run {
     return run;
   }
 
+  static from(definition: Definition, snapshot: Snapshot, readPage: PageReader, readMemory: MemoryReader): Run {
+    const { state, pages, ...rest } = snapshot;
+    const run = new Run(definition, state, readPage, readMemory);
+    Object.assign(run.#machine, rest).data.putBack(pages);
+    return run;
+  }
+
   get state(): RunState {
     return this.#machine.state;
   }
 
   get hasEnded(): boolean {
     return this.#machine.hasEnded;
+  }
+
+  get isDurable(): boolean {
+    return isDurable(this.#machine);
+  }
+
+  /** After `work(0)`: it has stopped at a step that would make a call at once, and not ask a keeper first. */
+  get isAtCall(): boolean {
+    const [key, index] = this.state.ready[0] ?? [];
+    const scope = key === undefined ? undefined : this.#machine.scope(key);
+    const place = scope?.at(scope.graph.steps[index as number] as Step);
+    if (!place || this.needsSave || isPaused(this.state) || this.isDurable) return false;
+    return !place.step.kind.asks && (!place.step.policies || place.state.flight?.on === "policy");
   }
 
   /** If so, there is no run: the driver carries out its commands, and saves nothing. */
@@ -129,6 +155,12 @@ export class Run {
     if (this.state.unwinding) finishUnwinding(this.#machine);
     else this.#machine.end("failed", reason, { cause: "limit" });
     this.state.vars = [];
+  }
+
+  /** This run is of no more use afterwards. */
+  takeSnapshot(): Snapshot {
+    const { state, history, now, ambient, effort, wantsSave } = this.#machine;
+    return { state, history, now, ambient, effort, wantsSave, pages: this.takePages() };
   }
 
   takeCommands(): Command[] {

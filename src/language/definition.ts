@@ -34,6 +34,8 @@ export interface Definition {
   /** Without it, the workflow has no limit of its own. */
   concurrency?: Concurrency;
   priority: Priority;
+  /** Without it, `store.durability.work` decides. */
+  durable?: boolean;
   maxSteps?: number;
   deadlineMs?: number;
   /** How long its runs may go on once it is changed or removed. Without it, they go on to their end. */

@@ -13,6 +13,7 @@ import { check, json, name, notBuilt } from "../values/shapes.ts";
 import { checkConcurrency, concurrency, concurrencyOf } from "./admission.ts";
 import { substituteVars } from "./config-vars.ts";
 import { type Definition, everyStepOf } from "./definition.ts";
+import { checkDurable } from "./durability.ts";
 import { siteFor } from "./fields.ts";
 import { compileGraph } from "./graph.ts";
 import { hashOf } from "./hash.ts";
@@ -54,9 +55,9 @@ export const documentSchema = z.strictObject({
   concurrency: concurrency.optional(),
   priority: z.enum(PRIORITIES).default("normal"),
   unload: unload.optional(),
+  durable: z.boolean().optional(),
   layout: json.optional(),
   tool: toolBlock.optional(),
-  ...notBuilt("durable"),
 });
 
 export type Compiled = { definition?: Definition; problems: Problem[] };
@@ -93,6 +94,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
   if (clash) report.add([clash]);
   checkConcurrency(document, graph, report);
   checkTool(document, graph, report);
+  const durable = checkDurable(document.durable, graph, report);
   const keySite = siteFor([...START_NAMES, "inputs", "input"], report.within(["key"], "key"));
   const key = typeof document.key === "string" ? new Template(document.key, keySite) : undefined;
 
@@ -119,6 +121,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
     tool: top.tool && workflowToolOf(top.tool, top.name),
     concurrency: concurrencyOf(top.concurrency),
     priority: top.priority,
+    durable,
     maxSteps: top.limits?.steps,
     deadlineMs: top.limits?.deadline,
     cancelAfterMs: top.unload && { drain: top.unload.timeout, cancel: 0, detach: undefined }[top.unload.policy],

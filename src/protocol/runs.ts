@@ -30,6 +30,8 @@ export interface RunSettings {
   fanOut: number;
   /** Of all workflows together. */
   maxRuns?: number;
+  /** The run is not durable, unless its definition says so. */
+  ephemeral?: true;
   /** How long the run is kept once it has ended. */
   retentionMs?: number;
   /** Unknown only until a gateway has started. */
@@ -82,6 +84,8 @@ export type RunEvent =
   | { type: "evict"; pool: string }
   /** An invocation that it needed was killed in Restate. */
   | { type: "lost" }
+  /** For a run that is not durable: its process is gone. */
+  | { type: "crashed" }
   | { type: "alarm"; at: number }
   | { type: "result"; ticket: string; result: CallResult; bypassed?: true; aborted?: true }
   | { type: "gate"; ticket: string; outcome: GateOutcome }

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { serveForced } from "../support/forced.ts";
 import { Remote } from "../support/remote.ts";
 import { type Api, until } from "../support/stepwell.ts";
+import { errorsOf } from "../support/virtual.ts";
 import { assertOutcome, CASES, type Move } from "./cases.ts";
 
 async function make(move: Move, api: Api, id: string): Promise<void> {
@@ -16,6 +17,17 @@ async function make(move: Move, api: Api, id: string): Promise<void> {
   await api.ok("POST", `/v1/approvals/${gate.id}`, body, { as: move.by });
 }
 
+/** The cases that count calls, once more without a journal. One that starts itself as a child needs its own name. */
+const EPHEMERAL = CASES.filter(
+  ({ expect, workflow }) => expect.calls && !JSON.stringify(workflow.steps).includes(`"${workflow.name}"`),
+)
+  .map(({ name, workflow, ...rest }, at) => ({
+    ...rest,
+    name: `not durable: ${name}`,
+    workflow: { ...workflow, name: `ephemeral-${at}`, durable: false },
+  }))
+  .filter(({ workflow }) => !errorsOf(workflow).length);
+
 describe.each(["quick", "effect"] as const)("on Restate, replayed at each await, with %s calls", (path) => {
   let api: Awaited<ReturnType<typeof serveForced>>;
   beforeAll(async () => {
@@ -23,7 +35,8 @@ describe.each(["quick", "effect"] as const)("on Restate, replayed at each await,
   });
   afterAll(() => api?.dispose());
 
-  test.concurrent.for(CASES)("$name", async ({ workflow, inputs, script, expect }, { onTestFinished }) => {
+  const cases = path === "quick" ? [...CASES, ...EPHEMERAL] : CASES;
+  test.concurrent.for(cases)("$name", async ({ workflow, inputs, script, expect }, { onTestFinished }) => {
     const remote = await Remote.start();
     onTestFinished(() => remote.close());
     await api.define(workflow.name, workflow);

@@ -135,7 +135,7 @@ describe("what is not built is refused by its name, never ignored", () => {
     expect(errorsOf(around(`{${GET}, ${field}}`))).toEqual(only(NOT_BUILT)),
   );
 
-  test.each(["durable: false", "limits: {tokens: 5}"])("a workflow's %s", (top) =>
+  test.each(["limits: {tokens: 5}"])("a workflow's %s", (top) =>
     expect(errorsOf(around("kind: noop", top))).toEqual(only("supported by this version")),
   );
 });
