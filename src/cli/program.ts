@@ -104,6 +104,7 @@ function addLocalCommands(program: Program): void {
 
 function addRemoteCommands(program: Program): void {
   const workflows = () => import("./remote/workflows.ts");
+  const definitions = () => import("./remote/definitions.ts");
   const runs = () => import("./remote/runs.ts");
   const state = () => import("./remote/state.ts");
   const gates = () => import("./remote/gates.ts");
@@ -111,6 +112,11 @@ function addRemoteCommands(program: Program): void {
   const limit = () => new Option("--limit <count>", "at most this many").argParser(wholeNumber(1, 100_000)).default(50);
   program.commandsGroup("Use a running server:");
   program.remote("workflows", "List the workflows", async () => (await workflows()).workflows);
+  program.remote("workflow <name>", "Show a workflow and its starts", async () => (await workflows()).workflow);
+  program
+    .remote("put <file>", "Create or replace a workflow", async () => (await definitions()).put)
+    .option("--check", "only have the server check it");
+  program.remote("delete <workflow>", "Delete a workflow that was put", async () => (await definitions()).remove);
   program.remote("arm <workflow>", "Let a workflow's triggers fire", async () => (await workflows()).arm);
   program.remote("disarm <workflow>", "Stop a workflow's triggers", async () => (await workflows()).disarm);
   withInputs(program.remote("start <workflow>", "Start a run", async () => (await runs()).start))
@@ -127,6 +133,9 @@ function addRemoteCommands(program: Program): void {
   program
     .remote("show <run>", "Show a run and its steps", async () => (await runs()).show)
     .option("--follow", "show its progress until it ends, and exit as `run` does");
+  program
+    .remote("steps <run>", "List the steps inside a run's bodies", async () => (await runs()).steps)
+    .addOption(limit());
   program
     .remote("cancel <run>", "Cancel a run", async () => (await runs()).cancel)
     .option("--reason <text>", "kept as the run's error")

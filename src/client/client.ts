@@ -14,6 +14,7 @@ import type {
   WorkflowRecord,
 } from "../operations/records.ts";
 import type { AppendRecord, EventOrder } from "../operations/streams.ts";
+import type { putWorkflow, validateWorkflow } from "../operations/workflows.ts";
 import { hasEnded, type RunStatus } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
 import { artifactOf } from "./artifacts.ts";
@@ -61,6 +62,19 @@ export class Client {
 
   workflow(name: string): Promise<WorkflowDetail> {
     return this.#connection.json("GET", path`/v1/workflows/${name}`);
+  }
+
+  /** The document is YAML or JSON. */
+  put(name: string, document: string): ReturnType<typeof putWorkflow> {
+    return this.#connection.json("PUT", path`/v1/workflows/${name}`, { document });
+  }
+
+  validate(document: string): Promise<ReturnType<typeof validateWorkflow>> {
+    return this.#connection.json("POST", "/v1/validate", { document });
+  }
+
+  delete(name: string): Promise<{ ok: boolean }> {
+    return this.#connection.json("DELETE", path`/v1/workflows/${name}`);
   }
 
   arm(name: string): Promise<WorkflowDetail> {

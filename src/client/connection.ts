@@ -11,6 +11,8 @@ interface RequestParts {
   query?: Query;
   headers?: Record<string, string>;
   body?: unknown;
+  /** In place of `body`: YAML or JSON, sent as it was written. */
+  document?: string;
   signal?: AbortSignal;
 }
 
@@ -69,14 +71,15 @@ export class Connection {
     method: string,
     path: string,
     accept: string,
-    { query = {}, headers, body, signal }: RequestParts,
+    { query = {}, headers, body, document, signal }: RequestParts,
   ): Promise<Response> {
     const url = new URL(this.#url + path);
     for (const [name, value] of Object.entries(query))
       if (value !== undefined) url.searchParams.set(name, String(value));
-    const typed = body === undefined ? headers : { ...headers, "content-type": "application/json" };
+    const [sent, sentType] = document === undefined ? [JSON.stringify(body), "json"] : [document, "yaml"];
+    const typed = sent === undefined ? headers : { ...headers, "content-type": `application/${sentType}` };
     const all = new Headers({ accept, authorization: `Bearer ${this.#token}`, ...typed });
-    const reply = await fetch(url, { method, headers: all, body: JSON.stringify(body), signal }).catch(this.#lost);
+    const reply = await fetch(url, { method, headers: all, body: sent, signal }).catch(this.#lost);
     const type = reply.headers.get("content-type") ?? "";
     if (reply.status === 204 || (reply.ok && (accept === ANY_TYPE || type.startsWith(accept)))) return reply;
     const text = await reply.text().catch(this.#lost);

@@ -46,6 +46,24 @@ const as = (who) => ({ cwd, env: { STEPWELL_URL: server.url, STEPWELL_TOKEN: tok
 const cli = (...args) => stepwell(args, as("ops"));
 const json = async (...args) => JSON.parse((await cli(...args, "--json")).stdout);
 
+test.concurrent("a workflow is checked, put, shown and deleted, and its faults name its file", async ({ expect }) => {
+  const steps = (kind) => `steps:\n  start: {kind: ${kind}, every: 1h}\n  done: {kind: finish, depends_on: start}\n`;
+  const folder = folderWith({ "hourly.yaml": steps("schedule"), "bad.yaml": `name: bad\n${steps("schedul")}` });
+  const put = (...args) => stepwell(["put", ...args], { ...as("ops"), cwd: folder });
+  const refused = { code: 2, stderr: expect.stringMatching(/^bad.yaml:3:17: error: .*did you mean "schedule"/) };
+  expect(await Promise.all([put("bad.yaml"), put("bad.yaml", "--check")])).toMatchObject([refused, refused]);
+  expect((await put("hourly.yaml")).stdout).toMatch(/^Saved hourly/);
+  expect((await cli("workflow", "hourly")).stdout).toMatch(/start +schedule +20\d\d-/);
+  expect(await cli("delete", "hourly")).toMatchObject({ code: 0 });
+  expect((await server.call("GET", "/v1/workflows/hourly")).status).toBe(404);
+});
+
+test.concurrent("steps lists what happened inside a run's bodies", async ({ expect }) => {
+  const { stdout, stderr } = await cli("steps", (await server.run("floods")).id, "--limit", "2");
+  expect(stdout.match(/^each\[\d+\]\.stop +fail +failed/gm)).toHaveLength(2);
+  expect(stderr).toContain("more than 2");
+});
+
 async function waiting(name, inputs = {}, gates = 1) {
   const { id } = await server.begin(name, inputs);
   return { id, gates: await server.gates(id, gates) };

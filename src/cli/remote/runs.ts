@@ -10,7 +10,7 @@ import { type InputOptions, inputsOf } from "../given.ts";
 import { canAsk } from "../terminal/asking.ts";
 import { Progress } from "../terminal/progress.ts";
 import { describeGate, describePause, howToAnswer, statusIn } from "../terminal/records.ts";
-import { asJson, printable, table, timeTaken } from "../terminal/text.ts";
+import { asJson, printable, type Style, table, timeTaken } from "../terminal/text.ts";
 import type { Remote } from "./remote.ts";
 
 const MAX_INPUTS_SHOWN = 500;
@@ -93,6 +93,18 @@ export async function list(
   if (found.length > limit) console.error(`There are more than ${limit}; raise --limit to see them.`);
 }
 
+function stepTable(style: Style, steps: [id: string, step: StepRecord][]): string {
+  const rowOf = ([id, step]: [string, StepRecord]): string[] => [
+    printable(id),
+    printable(step.kind),
+    statusIn(style, step.status),
+    step.attempt ? String(step.attempt) : "",
+    timeTaken(step.started_at, step.finished_at),
+    printable(shorten(step.error ?? "", 200)),
+  ];
+  return table([["STEP", "KIND", "STATUS", "ATTEMPTS", "TIME", "ERROR"], ...steps.map(rowOf)]);
+}
+
 function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, gates: GateRecord[]): string {
   const { compensation: tally } = run;
   const facts = {
@@ -112,21 +124,13 @@ function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, g
   const head = Object.entries(facts).flatMap(([label, text]) =>
     text === null ? [] : [[style("dim", label), printable(text)]],
   );
-  const rowOf = ([id, step]: [string, StepRecord]): string[] => [
-    printable(id),
-    printable(step.kind),
-    statusIn(style, step.status),
-    step.attempt ? String(step.attempt) : "",
-    timeTaken(step.started_at, step.finished_at),
-    printable(shorten(step.error ?? "", 200)),
-  ];
   const steps = Object.entries(run.steps);
-  const undone = steps.flatMap(([id, { compensation }]) =>
-    compensation ? [rowOf([`${id}.compensate`, compensation])] : [],
+  const undone = steps.flatMap(([id, { compensation }]): typeof steps =>
+    compensation ? [[`${id}.compensate`, compensation]] : [],
   );
   return [
     table(head.toSpliced(2, 0, [style("dim", "Status"), statusIn(style, run.status)])),
-    table([["STEP", "KIND", "STATUS", "ATTEMPTS", "TIME", "ERROR"], ...steps.map(rowOf), ...undone]),
+    stepTable(style, [...steps, ...undone]),
     ...(Object.values(run.steps).some(({ child }) => child)
       ? [`Its children: ${suggest("runs", "--parent", run.id)}`]
       : []),
@@ -145,6 +149,14 @@ export async function show(remote: Remote, id: string, options: { follow?: boole
     console.log(describeRun(remote, run, await client.output(run), gates));
   }
   return EXIT.ok;
+}
+
+export async function steps({ client, print, style }: Remote, id: string, { limit }: { limit: number }): Promise<void> {
+  const found = await client.steps(id, { limit: limit + 1 });
+  const steps = found.slice(0, limit);
+  const byId = steps.map((step): [string, StepRecord] => [step.id, step]);
+  print({ steps }, () => (steps.length ? stepTable(style, byId) : "No step inside a body has begun."));
+  if (found.length > limit) console.error(`There are more than ${limit}; raise --limit to see them.`);
 }
 
 export async function cancel(

@@ -26,6 +26,19 @@ export async function workflows({ client, print }: Remote): Promise<void> {
   );
 }
 
+export async function workflow({ client, print, style }: Remote, name: string): Promise<void> {
+  const found = await client.workflow(name);
+  const facts = [
+    ["Workflow", `${found.name} (version ${found.hash.slice(0, 12)})`],
+    ["About", found.description?.trim().split("\n", 1)[0]],
+    ["Source", found.source],
+    ["Armed", found.armed ? "yes" : "no"],
+    ["Inputs", inputNames(found)],
+  ].flatMap(([label = "", text]) => (text ? [[style("dim", label), printable(text)]] : []));
+  const starts = found.starts.map(({ id, kind, next_at, url }) => [id, kind, next_at ?? url ?? ""].map(printable));
+  print(found, () => `${table(facts)}\n\n${table([["START", "KIND", "NEXT OR URL"], ...starts])}`);
+}
+
 export async function arm({ client, print }: Remote, name: string): Promise<void> {
   const workflow = await client.arm(name);
   const firings = workflow.starts.flatMap(({ id, next_at }) => (next_at ? `${id} fires next at ${next_at}.` : []));
