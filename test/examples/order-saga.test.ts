@@ -3,8 +3,9 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
+import { stepwell } from "../support/command.ts";
 import { Remote } from "../support/remote.ts";
-import { serve, until } from "../support/stepwell.ts";
+import { serve, tokenOf, until } from "../support/stepwell.ts";
 
 const shop = await Remote.start();
 const made = (response, id) => response.writeHead(201, { "content-type": "application/json" }).end(`{"id": "${id}"}`);
@@ -43,6 +44,18 @@ test.concurrent("an item that is out of stock releases the others, and nothing i
   const { id } = await place("short", ["lamp", "unicorn"]);
   expect(await api.ended(id)).toMatchObject({ status: "failed", error: expect.stringContaining("out of stock") });
   expect(callsFor("short")).toEqual([RESERVE, RESERVE, "DELETE /reservations/short-lamp"]);
+});
+
+test.concurrent("cancel says that a run is compensating, and --no-compensate ends it", async ({ expect }) => {
+  shop.hold("/reservations/stuck-lamp");
+  const { id } = await place("stuck", ["lamp", "unicorn"]);
+  await shop.called("/reservations/stuck-lamp");
+  const env = { STEPWELL_URL: api.url, STEPWELL_TOKEN: tokenOf("ops") };
+  const cancel = async (...flags) => (await stepwell(["cancel", id, ...flags], { env })).stdout;
+  expect(await cancel()).toContain(`Compensating run ${id} of order, which will end failed.`);
+  expect(await cancel("--no-compensate")).toBe(
+    `Stopped the compensations of run ${id} of order, which ended failed.\n`,
+  );
 });
 
 test("compensations go on after SIGKILL, repeat only the call in flight, and keep the slot", {

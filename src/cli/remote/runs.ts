@@ -159,11 +159,20 @@ export async function steps({ client, print, style }: Remote, id: string, { limi
   if (found.length > limit) console.error(`There are more than ${limit}; raise --limit to see them.`);
 }
 
+/** A run that was already compensating keeps the status that it was to end with. */
+function describeCancelled({ id, workflow, status, compensation }: RunRecord): string {
+  const run = `run ${id} of ${workflow}`;
+  if (status === "cancelled") return `Cancelled ${run}.`;
+  if (hasEnded(status)) return `Stopped the compensations of ${run}, which ended ${status}.`;
+  if (!compensation) return `Cancelling ${run}.`;
+  return `Compensating ${run}, which will end ${compensation.ends_as}. To end it now, add --no-compensate.`;
+}
+
 export async function cancel(
   { client, print }: Remote,
   id: string,
   { reason, compensate }: CancelOptions,
 ): Promise<void> {
   const run = await client.cancel(id, reason, compensate);
-  print(run, () => printable(`${hasEnded(run.status) ? "Cancelled" : "Cancelling"} run ${run.id} of ${run.workflow}.`));
+  print(run, () => printable(describeCancelled(run)));
 }
