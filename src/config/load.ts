@@ -6,9 +6,11 @@ import { type Diagnostic, hasErrors, type Source } from "../language/source.ts";
 import type { RunSettings } from "../protocol/runs.ts";
 import { isObject, type JsonObject, valueAt } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
+import { faultsOfIntelligence } from "./intelligence.ts";
 import { mcpKeys, mcpPolicyOf, unknownServersIn } from "./mcp.ts";
 import type { Reader } from "./reader.ts";
 import { type Config, configSchema } from "./schema.ts";
+import { readSkills } from "./skills.ts";
 import { keepStartupKeys } from "./startup-keys.ts";
 import { webhookPolicyOf } from "./webhooks.ts";
 import { type ConfiguredWorkflow, WorkflowLoader } from "./workflows.ts";
@@ -44,6 +46,8 @@ export const policyOf = ({ vars, limits, streams, email, connectors, gateway, we
   email: email !== undefined,
   connectors: Object.keys(connectors),
   ...mcpPolicyOf(rest),
+  intelligence: rest.intelligence,
+  skills: Object.keys(rest.skills),
 });
 
 export const runtimePolicyOf = (config: Config): Policy => ({
@@ -55,9 +59,12 @@ export const runtimePolicyOf = (config: Config): Policy => ({
   },
 });
 
-export const runSettingsOf = ({ agent, limits, retention, store }: Config): RunSettings => ({
+export const runSettingsOf = ({ agent, limits, retention, store, intelligence }: Config): RunSettings => ({
   instance: agent.name,
   maxSteps: limits.run.steps,
+  maxTokens: limits.run.tokens,
+  stepTimeoutMs: limits.step_timeout,
+  budget: intelligence.budget,
   inlineMaxBytes: limits.inline_max_bytes,
   fanOut: limits.workflow.fan_out,
   maxRuns: limits.max_runs,
@@ -106,7 +113,13 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
   const { value, findings = [] } = check(configSchema, isObject(written) ? given : written, "the configuration");
   const config = value ?? salvage(given);
   config.gateway.host = reader?.host ?? config.gateway.host;
-  const faults = [...findings, ...contradictionsIn(config, given), ...unknownServersIn(given)].map((finding) => ({
+  const faults = [
+    ...findings,
+    ...contradictionsIn(config, given),
+    ...unknownServersIn(given),
+    ...faultsOfIntelligence(config.intelligence),
+    ...readSkills(config.skills, dirname(source.file), reader),
+  ].map((finding) => ({
     ...finding,
     severity: "error" as const,
   }));
@@ -116,12 +129,14 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
 
   // Under a key that is wrong, the workflows are not held to that key's default.
   const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
-  const { webhooks, vars, fanOut, streams, email, connectors } = policyOf(config);
+  const { webhooks, vars, fanOut, streams, email, connectors, intelligence, skills } = policyOf(config);
   const policy = {
     ...(isSound("webhooks") && isSound("gateway") && { webhooks }),
     ...(isSound("vars") && { vars }),
     ...(isSound("limits") && { fanOut }),
     ...(isSound("streams") && { streams }),
+    ...(isSound("intelligence") && { intelligence }),
+    ...(isSound("skills") && { skills }),
     ...(isSound("email") && { email }),
     ...(Object.keys(mcpKeys).every(isSound) && mcpPolicyOf(config)),
     ...(isSound("connectors") && { connectors }),

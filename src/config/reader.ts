@@ -26,10 +26,13 @@ export class Reader {
     readonly running?: Config,
   ) {}
 
-  source(file: string): Source {
+  text(file: string): string {
     this.files.add(resolve(file));
-    const text = this.#remember(() => readText(file));
-    return new Source(file, text);
+    return this.#remember(() => readText(file));
+  }
+
+  source(file: string): Source {
+    return new Source(file, this.text(file));
   }
 
   documentsIn(...[folder, glob, order]: Parameters<typeof documentsIn>): string[] {

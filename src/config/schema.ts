@@ -11,7 +11,9 @@ import { mailbox } from "../values/mailbox.ts";
 import { json, labels, name, notBuilt, oneOrMany } from "../values/shapes.ts";
 import { a2a } from "./a2a.ts";
 import { connector } from "./connectors.ts";
+import { intelligence } from "./intelligence.ts";
 import { mcpKeys } from "./mcp.ts";
+import { skills } from "./skills.ts";
 import { listenAddress } from "./webhooks.ts";
 
 export const httpUrl = z.url({ protocol: /^https?$/, error: "it must be an http or https URL" });
@@ -91,10 +93,11 @@ export const configSchema = z.strictObject({
   limits: z
     .strictObject({
       inline_max_bytes: z.int().min(64).max(MAX_VALUE_BYTES).default(65_536),
-      run: z.strictObject({ steps: z.int().min(1).default(1_000_000), ...notBuilt("tokens") }).prefault({}),
+      run: z.strictObject({ steps: z.int().min(1).default(1_000_000), tokens: z.int().min(1).optional() }).prefault({}),
       workflow: z.strictObject({ fan_out: z.int().min(1).max(1024).default(8) }).prefault({}),
       max_runs: z.int().min(1).max(MAX_DEPLOYMENT_RUNS).optional(),
-      ...notBuilt("step_timeout", "max_message_depth"),
+      step_timeout: positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "it must be at most 1d").optional(),
+      ...notBuilt("max_message_depth"),
     })
     .prefault({}),
   retention: z.strictObject({ runs: positiveDuration.prefault("30d") }).prefault({}),
@@ -122,6 +125,8 @@ export const configSchema = z.strictObject({
     )
     .prefault({}),
   ...mcpKeys,
+  intelligence,
+  skills,
   connectors: z.record(name, connector).default({}),
   a2a,
   store: z
@@ -129,7 +134,7 @@ export const configSchema = z.strictObject({
       durability: z.strictObject({ work: z.enum(["durable", "ephemeral"]).default("durable") }).prefault({}),
     })
     .prefault({}),
-  ...notBuilt("intelligence", "subagents", "skills"),
+  ...notBuilt("subagents"),
 });
 
 export type Config = z.output<typeof configSchema>;

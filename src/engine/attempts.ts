@@ -11,6 +11,7 @@ import { makeCall } from "./calls.ts";
 import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts";
 import { mailGate } from "./gate-mail.ts";
 import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
+import { consult } from "./models/talk.ts";
 import { compute } from "./names.ts";
 import { beginPart, endPart } from "./parts.ts";
 import { stopsAtBreakpoint } from "./pauses.ts";
@@ -117,7 +118,8 @@ export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?:
   const status = works ? "running" : "suspended";
   if (status !== place.state.status || on !== "wait") machine.setStatus(place, status);
   // Whoever makes a call enforces its timeout.
-  if (on !== "call" && flight.timeoutMs) setTimer(machine.state, place, "timeout", machine.now + flight.timeoutMs);
+  if (on !== "call" && flight.timeoutMs)
+    setTimer(machine.state, place, "timeout", flight.deadlineAt ?? machine.now + flight.timeoutMs);
   return flight;
 }
 
@@ -148,6 +150,8 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
       if (Buffer.byteLength(JSON.stringify(action.call)) > MAX_LETTER_BYTES)
         return failAttempt(machine, place, fail(`as JSON, the call is over the limit of ${inMib(MAX_LETTER_BYTES)}`));
       return makeCall(machine, place, action.call, action.memo);
+    case "consult":
+      return consult(machine, place, action);
     case "gate": {
       const { terms } = action;
       if (JSON.stringify(terms).length > MAX_GATE_BYTES) {

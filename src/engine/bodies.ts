@@ -1,6 +1,7 @@
 /** The bodies of a container step. Its kind decides which to open and what their results mean. */
 
 import { type Action, type BodyEnd, fail } from "../kinds/kind.ts";
+import type { Cause } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
 import { MAX_OPEN_BODIES, MAX_OPENED_STEPS } from "../values/limits.ts";
 import { bounded } from "../values/size.ts";
@@ -19,9 +20,10 @@ import { endCompensation } from "./unwinding.ts";
 const OPENED_STEPS_PER_EFFORT = 50;
 
 export const steer = (machine: Machine, place: Place, end?: BodyEnd): Promise<void> =>
-  ask(machine, place, (context) =>
-    place.step.kind.steer?.(containerOf(machine, place), context, place.step.literals, end),
-  );
+  ask(machine, place, async (context) => {
+    const action = await place.step.kind.steer?.(containerOf(machine, place), context, place.step.literals, end);
+    return action?.type === "fail" ? { cause: end?.cause, ...action } : action;
+  });
 
 export function contain(machine: Machine, place: Place, flight: Flight, elements: Json[] = []): Promise<void> {
   const items = emptyLog();
@@ -66,7 +68,7 @@ function resultOf({ data }: Machine, scope: Scope): Json {
   return outputs.length === 1 ? (outputs[0]?.[1] ?? null) : bounded(Object.fromEntries(outputs));
 }
 
-export async function endBody(machine: Machine, scope: Scope, error?: string): Promise<void> {
+export async function endBody(machine: Machine, scope: Scope, error?: string, cause?: Cause): Promise<void> {
   if (scope.state.undoes) return endCompensation(machine, error);
   const owner = scope.owner as Place;
   const result = error === undefined ? await machine.data.using(() => resultOf(machine, scope)) : { value: null };
@@ -75,6 +77,7 @@ export async function endBody(machine: Machine, scope: Scope, error?: string): P
     slot: scope.state.owner?.slot ?? null,
     output: result.value,
     ...(error !== undefined && { error }),
+    ...(cause && { cause }),
   };
   const flight = owner.state.flight as Required<Flight>;
   machine.closeScope(scope);

@@ -2,7 +2,7 @@
 import type { Call, CallRequest, CallResult } from "../protocol/calls.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Json } from "../values/json.ts";
-import { MAX_CALL_MS, MAX_GATHERED_BYTES } from "../values/limits.ts";
+import { DEFAULT_STEP_TIMEOUT_MS, MAX_CALL_MS, MAX_GATHERED_BYTES } from "../values/limits.ts";
 import { takeOff } from "./attempts.ts";
 import { isDurable } from "./durability.ts";
 import type { Machine } from "./machine.ts";
@@ -14,8 +14,6 @@ import { setTimer } from "./timers.ts";
 const PATIENCE_MS = 300_000;
 const MIN_PAUSE_MS = 500;
 const MAX_PAUSE_MS = 15_000;
-/** A step without a timeout may wait for days on a workflow tool, but not on a server. */
-const PART_CALL_MS = 600_000;
 
 export function sendCall(
   machine: Machine,
@@ -29,9 +27,13 @@ export function sendCall(
   machine.commands.push({ type: "call", request: { run, ticket: place.callTicket, site, ...request } });
 }
 
+export function callTimeoutOf({ now, state }: Machine, { timeoutMs, deadlineAt }: Partial<Flight> = {}): number {
+  const leftMs = deadlineAt ? Math.max(1, deadlineAt - now) : timeoutMs;
+  return Math.min(leftMs ?? state.settings.stepTimeoutMs ?? DEFAULT_STEP_TIMEOUT_MS, MAX_CALL_MS);
+}
+
 export function makeCall(machine: Machine, place: Place, call: Call, memo: unknown, slow?: true): void {
-  const flight = takeOff(machine, place, "call", memo);
-  const timeoutMs = Math.min(flight.timeoutMs ?? (flight.part ? PART_CALL_MS : MAX_CALL_MS), MAX_CALL_MS);
+  const timeoutMs = callTimeoutOf(machine, takeOff(machine, place, "call", memo));
   const atMostOnce = place.step.onReplay !== "retry" || !isDurable(machine);
   sendCall(machine, place, { call, timeoutMs, atMostOnce, slow });
 }

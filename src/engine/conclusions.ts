@@ -1,7 +1,7 @@
 /** The ways in which an attempt ends, and what each means for its step, its scope and the run. */
 import { type Action, type Failure, fail, type Success } from "../kinds/kind.ts";
 import { retryDelayMs } from "../language/retry.ts";
-import type { SettledStatus } from "../protocol/runs.ts";
+import type { Cause, SettledStatus } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Json } from "../values/json.ts";
 import { MAX_DURATION_MS, MAX_GATHERED_BYTES, MAX_VALUE_BYTES } from "../values/limits.ts";
@@ -23,8 +23,8 @@ function storeOutput({ data }: Machine, { step }: Place, output: Json): Stored {
   return data.store(output, gathers ? MAX_GATHERED_BYTES : MAX_VALUE_BYTES);
 }
 
-const failScope = async (machine: Machine, scope: Scope, error: string): Promise<void> =>
-  scope.owner ? endBody(machine, scope, error) : machine.end("failed", error);
+const failScope = async (machine: Machine, scope: Scope, error: string, cause?: Cause): Promise<void> =>
+  scope.owner ? endBody(machine, scope, error, cause) : machine.end("failed", error, { cause });
 
 function firstFailure(scope: Scope): string | undefined {
   const failed = scope.graph.steps.map((step) => scope.at(step)).filter(({ state }) => hasFailed(state));
@@ -53,7 +53,7 @@ export async function settle(machine: Machine, place: Place, status: SettledStat
   machine.setStatus(place, status);
   const failure = hasFailed(state) ? failureOf(place) : undefined;
   if (goto === undefined || !route(machine, place, goto, failure)) {
-    if (failure) return failScope(machine, scope, failure);
+    if (failure) return failScope(machine, scope, failure, state.cause);
     review(machine, scope, step.followers);
   }
   if (machine.state.ready.length === readyBefore) await closeIfIdle(machine, scope);
@@ -62,7 +62,7 @@ export async function settle(machine: Machine, place: Place, status: SettledStat
 /** The step's `when` is false. */
 export async function decline(machine: Machine, place: Place): Promise<void> {
   const status = place.scope.owner ? "skipped" : "pruned";
-  const failure = place.state.routed?.failure;
+  const failure = place.scope.stateOf(place.step.guard ?? place.step).routed?.failure;
   if (failure === undefined) return settle(machine, place, status);
   machine.setStatus(place, status);
   await failScope(machine, place.scope, failure);
@@ -139,6 +139,7 @@ export async function failAttempt(machine: Machine, place: Place, failure: Failu
   const { step, state } = place;
   reportOutcome(machine, place);
   state.error = shorten(failure.error, MAX_ERROR_LENGTH);
+  state.cause = failure.cause;
   try {
     if (failure.output !== undefined) state.output = storeOutput(machine, place, failure.output);
   } catch (error) {

@@ -2,6 +2,7 @@
 
 import { fail } from "../kinds/kind.ts";
 import type { Verdict } from "../protocol/admission.ts";
+import type { Admitted } from "../protocol/budgets.ts";
 import type { GateOutcome } from "../protocol/gates.ts";
 import { filled } from "../protocol/letters.ts";
 import { isOpenTo } from "../protocol/reach.ts";
@@ -17,6 +18,8 @@ import { settle } from "./conclusions.ts";
 import { isDurable, onCrash } from "./durability.ts";
 import { onGateMailResult, sendGateMail } from "./gate-mail.ts";
 import type { Machine } from "./machine.ts";
+import { hearAllowance, seekAllowance } from "./models/budgets.ts";
+import { hearModel } from "./models/talk.ts";
 import { dropRequestedPauses, onPauseEvent } from "./pauses.ts";
 import { attemptOf, gateIdOf, type Place } from "./place.ts";
 import { hearCheck, resume } from "./policies/clearance.ts";
@@ -54,6 +57,7 @@ export async function onEvent(machine: Machine, event: RunEvent): Promise<void> 
       return place && awaited === "gate" ? onGate(machine, place, event.outcome) : undefined;
     case "heard":
       if (event.ticket === ADMISSION_TICKET) return hearVerdict(machine, event.value as Verdict);
+      if (place && awaited === "budget") return hearAllowance(machine, place, event.value as Admitted, "deployment");
       if (place && awaited === "policy") return hearCheck(machine, place, event.value);
       return place && awaited === "wait" ? hear(machine, place, event.value) : hold(machine, event.ticket, event.value);
     case "expired":
@@ -90,6 +94,7 @@ async function onResult(machine: Machine, { ticket, result, aborted }: EventOf<"
   const place = findCaller(machine, ticket);
   if (place?.state.flight?.mail?.sending) return onGateMailResult(machine, place, result);
   if (place?.state.flight?.on !== "call" || postpones(machine, place, result)) return;
+  if (!aborted && (await hearModel(machine, place, result))) return;
   if (result.type === "reply")
     return ask(machine, place, () => place.listener.onReply?.(result.value, place.state.flight?.memo));
   if (aborted) return machine.end("cancelled", `the call of step "${place.id}" was cancelled in Restate`);
@@ -138,6 +143,7 @@ export async function onTimer(machine: Machine, timer: Timer): Promise<void> {
   else if (purpose === "timeout" && flight.expire) machine.tell([flight.expire]);
   else if (purpose === "timeout") await expire(machine, place);
   else if (flight.on === "retry") enqueue(machine, place);
+  else if (flight.on === "budget") await seekAllowance(machine, place);
   else if (flight.on === "policy") resume(machine, place);
   else if (flight.on === "configuration") await resend(machine, place);
   else if (flight.on === "bodies") await steer(machine, place);

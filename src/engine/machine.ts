@@ -32,7 +32,7 @@ export const freshSteps = ({ steps }: Graph): StepState[] =>
   steps.map(({ id, kind }) => ({ id, kind: kind.name, status: "pending", attempt: 0, pass: 1 }));
 
 export const viewOfStep = (
-  { kind, status, attempt, output, shown, error, startedAt, finishedAt, child }: StepState,
+  { kind, status, attempt, output, shown, error, startedAt, finishedAt, child, tokens }: StepState,
   id: string,
 ): StepView => ({
   id,
@@ -44,6 +44,7 @@ export const viewOfStep = (
   startedAt,
   finishedAt,
   child,
+  tokens,
 });
 
 export class Machine {

@@ -82,6 +82,7 @@ function stepsSeenFrom({ data, state: run }: Machine, scopes: Scope[]): JsonObje
 
 function sourceOf(machine: Machine, { scope, step, state }: Place): Json {
   if (scope.state.undoes) return machine.data.read(scope.state.undoes.steps[0]?.output);
+  if (step.guard) return sourceOf(machine, scope.at(step.guard));
   const live = step.needs.map((need) => scope.stateOf(need)).filter(isLive);
   // A start that did not fire counts as a dependency that is met, but has nothing to give.
   const ran = live.some(({ status }) => status === "done") ? live.filter(({ status }) => status === "done") : live;

@@ -101,9 +101,10 @@ function maySendBack({ state }: Place, target: string): boolean {
 /** Takes a routing edge from a step that has just settled. False if a failure bars the target. */
 export function route(machine: Machine, router: Place, targetId: string, failure?: string): boolean {
   const { scope, state } = router;
-  const target = scope.graph.byId.get(targetId) as Step;
+  const named = scope.graph.byId.get(targetId) as Step;
+  const target = named.guard ?? named;
   const before = scope.stateOf(target);
-  state.took = targetId;
+  state.took = target.id;
   if (isBarred(target, scope)) return false;
   let reset: Iterable<Step> = [];
   if (isSettled(before.status) || before.blocked) {

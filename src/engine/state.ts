@@ -1,17 +1,19 @@
 /** All that a run is between two slices. It is plain JSON, and its shape is part of the saved format. */
 
 import type { PartName, Slot } from "../kinds/kind.ts";
+import type { Ledger } from "../protocol/budgets.ts";
 import type { CallRequest } from "../protocol/calls.ts";
 import type { Gate } from "../protocol/gates.ts";
 import type { Letter } from "../protocol/letters.ts";
 import type { Breakpoint, Pause } from "../protocol/pauses.ts";
 import type { Principal } from "../protocol/principals.ts";
-import type { CompensationTally, EndStatus, RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
+import type { Cause, CompensationTally, EndStatus, RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Lineage } from "../protocol/triggers.ts";
 import type { Admission } from "./admission.ts";
 import type { Log } from "./data.ts";
 import type { GateMail } from "./gate-mail.ts";
+import type { Talk } from "./models/talk.ts";
 import type { Clearance } from "./policies/clearance.ts";
 import type { Undo } from "./undos.ts";
 import type { Unwinding } from "./unwinding.ts";
@@ -31,6 +33,8 @@ export interface RunState extends RunSummary {
   /** Soonest first. */
   timers: Timer[];
   executions: number;
+  /** Of the workflow's `limits.budget`. */
+  ledger?: Ledger;
   /** The tickets of the steps that wait on the run's own data. */
   watching?: string[];
   /** What its callback tokens are made from. */
@@ -75,6 +79,8 @@ export interface StepState extends StepView {
   /** How often each of its edges has sent the run back. */
   sentBack?: [target: string, times: number][];
   flight?: Flight;
+  /** Of its last failure. */
+  cause?: Cause;
   undo?: Undo;
   /** What the record and the history show in place of its output. */
   shown?: Stored;
@@ -88,9 +94,11 @@ export interface StepState extends StepView {
 /** What the current attempt waits for. */
 export interface Flight {
   /** An attempt starts and ends on "retry": it holds nothing, and may be followed by another. */
-  on: "call" | "sleep" | "gate" | "wait" | "bodies" | "policy" | "configuration" | "retry";
+  on: "call" | "sleep" | "gate" | "wait" | "bodies" | "policy" | "budget" | "configuration" | "retry";
   memo?: unknown;
   timeoutMs?: number;
+  /** When that is up, for an attempt whose calls share it. */
+  deadlineAt?: number;
   /** The last moment for any attempt, if the retry policy sets one. */
   retryUntil?: number;
   timers?: Timer["purpose"][];
@@ -103,6 +111,7 @@ export interface Flight {
   unsent?: { call: Stored; since: number };
   clearance?: Clearance;
   mail?: GateMail;
+  talk?: Talk;
   expire?: Letter;
   leave?: Letter[];
   abandon?: Letter[];

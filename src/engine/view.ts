@@ -24,6 +24,7 @@ export function summaryOf(state: RunState): RunSummary {
     finishedAt,
     error,
     cause,
+    tokens: state.tokens,
     waitsFor,
   };
 }

@@ -1,5 +1,6 @@
 import { pool } from "./admission/pool.ts";
 import { queue } from "./admission/queue.ts";
+import { budget } from "./budget.ts";
 import { catalog } from "./catalog.ts";
 import { conversation } from "./conversations/conversation.ts";
 import { inbox } from "./conversations/inbox.ts";
@@ -48,6 +49,7 @@ export const KEEPERS: readonly Keeper[] = [
   catalog,
   limiter,
   breaker,
+  budget,
   cache,
   once,
   schedule,

@@ -8,10 +8,12 @@ import type { Expression } from "../expressions/expression.ts";
 import type { Placement } from "../expressions/template.ts";
 import type { Call } from "../protocol/calls.ts";
 import type { GateTerms, Vote } from "../protocol/gates.ts";
+import type { Intelligence } from "../protocol/intelligence.ts";
 import type { Letter, Waiter } from "../protocol/letters.ts";
 import type { McpPurpose, ToolFilter } from "../protocol/mcp-calls.ts";
+import type { ModelCall, ModelMessage, ModelReply } from "../protocol/model-calls.ts";
 import type { Principal } from "../protocol/principals.ts";
-import type { EndStatus, RunSettings, RunSummary } from "../protocol/runs.ts";
+import type { Cause, EndStatus, RunSettings, RunSummary } from "../protocol/runs.ts";
 import type { Lineage } from "../protocol/triggers.ts";
 import type { WebhookRequest } from "../protocol/webhooks.ts";
 import type { Json, JsonObject, Path } from "../values/json.ts";
@@ -32,6 +34,8 @@ export type Failure = {
   /** Another attempt cannot help. */
   final?: boolean;
   retryAfterMs?: number;
+  /** The run's, if this failure ends it. */
+  cause?: Cause;
   /** Goes here, whatever `on_error` says. */
   goto?: string;
 };
@@ -71,6 +75,21 @@ export type Wait<Memo> = {
   pauses?: { reason: string | null };
 };
 
+/** Calls a model. The engine keeps the attempt's messages, counts its tokens and holds it to the budgets. */
+export type Consult<Memo = unknown> = {
+  type: "consult";
+  memo: Memo;
+  /** The attempt's first. Each later one is the same, with all that has been said since. */
+  call?: ModelCall;
+  maxTokens?: { limit: number; setting: string };
+  /** A model's own turn is among the messages only once it is said. */
+  say?: ModelMessage[];
+  /** From now on, in place of the first call's. */
+  model?: string;
+};
+
+export type Answer = ModelReply & { call: Omit<ModelCall, "messages"> };
+
 /** Which instance of a body: an element or a pass by number, a branch by name, or the only one. */
 export type Slot = number | string | null;
 
@@ -79,6 +98,7 @@ export type Action<Memo = unknown> =
   | Success
   | Failure
   | Wait<Memo>
+  | Consult<Memo>
   | { type: "finish"; status: EndStatus; output: Json; reason?: string }
   | { type: "refuse"; error: string; output: Json }
   | { type: "call"; call: Call; memo: Memo }
@@ -114,7 +134,7 @@ export interface StepContext {
   holds(expression: Expression, locals?: JsonObject): Promise<boolean>;
 }
 
-export type BodyEnd = { slot: Slot; output: Json; error?: string };
+export type BodyEnd = { slot: Slot; output: Json; error?: string; cause?: Cause };
 
 /** A step that has bodies, as its kind sees it. */
 export interface Container<Memo> {
@@ -145,6 +165,8 @@ export type Limits = {
   connectors?: string[];
   /** Those that are granted to workflows. */
   workflowTools?: string[];
+  intelligence?: Intelligence;
+  skills?: string[];
   mcpServers?: (ToolFilter & { name: string })[];
   mcpPurposes?: Partial<Record<McpPurpose, string>>;
 };
@@ -203,6 +225,7 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
 
   begin(fields: Parsed<Fields> & Parsed<Literals>, context: StepContext): Later<Action<NoInfer<Memo>>>;
   onReply?(reply: Json, memo: Memo): Action<Memo>;
+  onAnswer?(answer: Answer, memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
   /** Without it, a call that gets no reply fails the attempt. */
   onNoReply?(error: string, memo: Memo): Action<Memo>;
   /** `child` is a run that the step has started, for its record. */

@@ -15,6 +15,8 @@ import type { Kind, Part, PartName } from "./kind.ts";
 import { LOOKUP_KINDS } from "./mcp/lookups.ts";
 import { mcpResource } from "./mcp/resource.ts";
 import { mcpTool } from "./mcp/tool.ts";
+import { classify, decide, judge, route } from "./models/deciding.ts";
+import { extract, summarize, think } from "./models/writing.ts";
 import { workflowCancel, workflowWait } from "./runs/following.ts";
 import { join } from "./runs/join.ts";
 import { workflowSignal } from "./runs/signal.ts";
@@ -66,6 +68,7 @@ export const KINDS: readonly Kind[] = [
   ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],
   ...[emit, http, notify],
   ...[mcpTool, mcpResource, ...LOOKUP_KINDS],
+  ...[think, classify, route, judge, extract, summarize, decide],
   ...[webhook, webhookWait],
   ...[tool],
 ];
@@ -79,5 +82,4 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "subscribe".split(" ");
 export const UNBUILT_STEPS = `message capability a2a.send a2a.delegate
-  agent subagent think classify route judge extract summarize
-  decide`.split(/\s+/);
+  agent subagent`.split(/\s+/);

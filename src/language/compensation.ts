@@ -34,7 +34,10 @@ export function compileCompensation(
       true,
     );
 
-  const draft = compileStep(ID, 0, written, { ...around, site: `${site}.`, compensates: true }, report);
+  if (isObject(written) && isObject(written.when))
+    return void report.error([ID, "when"], "a compensation cannot carry a decision guard", true);
+
+  const draft = compileStep(ID, written, { ...around, site: `${site}.`, compensates: true }, report);
   if (draft.step && (draft.isStart || draft.isFinish))
     draft.report.error(["kind"], `a compensation cannot be a ${draft.isStart ? "start" : "finish"}`);
   for (const { path } of draft.routes) draft.report.error(path, "a compensation cannot route to another step");

@@ -4,6 +4,7 @@ import type { Expression } from "../expressions/expression.ts";
 import type { Template } from "../expressions/template.ts";
 import type { Callback, Kind, WriteMode } from "../kinds/kind.ts";
 import type { Overflow, Priority } from "../protocol/admission.ts";
+import type { Budget } from "../protocol/budgets.ts";
 import type { Audience } from "../protocol/principals.ts";
 import type { WorkflowTool } from "../protocol/tools.ts";
 import type { JsonObject } from "../values/json.ts";
@@ -37,6 +38,9 @@ export interface Definition {
   /** Without it, `store.durability.work` decides. */
   durable?: boolean;
   maxSteps?: number;
+  maxTokens?: number;
+  /** For each run by itself. */
+  budget?: Budget;
   deadlineMs?: number;
   /** How long its runs may go on once it is changed or removed. Without it, they go on to their end. */
   cancelAfterMs?: number;
@@ -64,6 +68,8 @@ export interface Step extends Links {
   /** By branch name; the one body of other containers is under "". */
   bodies: ReadonlyMap<string, Graph>;
   when?: Expression;
+  /** The step that asks its decision guard. That has its dependencies, and takes the edges to it. */
+  guard?: Step;
   retry?: RetryPolicy;
   /** The workflow's default. The step's own is among its fields. */
   timeoutMs?: number;

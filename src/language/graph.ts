@@ -1,8 +1,10 @@
 /** Compiles the steps of the top level or of a body, and the bodies inside them. */
+
 import type { Kind } from "../kinds/kind.ts";
 import { isObject, type Json, type JsonObject } from "../values/json.ts";
 import { MAX_BODY_DEPTH } from "../values/limits.ts";
 import { NAME_PATTERN, NAME_RULE, unknownField } from "../values/shapes.ts";
+import { withGuard } from "./decision-guards.ts";
 import type { Graph } from "./definition.ts";
 import { link } from "./links.ts";
 import type { Report } from "./report.ts";
@@ -28,9 +30,9 @@ export function compileGraph(steps: JsonObject, around: Around, depth: number, r
     ...around,
     compileBodies: (kind, written, inner, report) => compileBodies(kind, written, inner, depth + 1, report),
   };
-  const drafts = Object.entries(steps).map(([id, written], index) => {
+  const drafts = Object.entries(steps).flatMap(([id, written]) => {
     if (!NAME_PATTERN.test(id)) report.error([id], `step id "${id}" ${NAME_RULE}`, true);
-    return compileStep(id, index, written, surroundings, report);
+    return withGuard(compileStep(id, written, surroundings, report), written, surroundings, report);
   });
   checkEnds(drafts, depth > 0, report);
   return link(drafts, depth > 0);

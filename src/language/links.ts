@@ -31,7 +31,7 @@ function resolve(drafts: Draft[]): Node[] {
       }
     }
     for (const { target: id, label, path, choice = false } of routes) {
-      const target = byId.get(id);
+      const target = byId.get(byId.get(id)?.draft.step?.guard?.id ?? id);
       if (!target) report.error(path, unknown(label, id));
       else if (target.draft.step?.kind.group === "start")
         report.error(path, `${label} cannot name the start node "${id}"`);
@@ -121,6 +121,7 @@ export function link(drafts: Draft[], isBody: boolean): Graph {
     }
   }
   const steps = stepsOf(nodes);
+  for (const [index, step] of steps.entries()) step.index = index;
   const sinks = stepsOf(nodes.filter(({ dependents }) => !dependents.length)).filter((step) => !choosers.has(step));
   return { steps, byId: new Map(steps.map((step) => [step.id, step])), sinks };
 }

@@ -14,6 +14,8 @@ export interface Policy {
   /** Whether there is a mail server. */
   email?: boolean;
   connectors?: string[];
+  intelligence?: Limits["intelligence"];
+  skills?: string[];
   mcpServers?: Limits["mcpServers"];
   mcpPurposes?: Limits["mcpPurposes"];
   workflowTools?: Limits["workflowTools"];

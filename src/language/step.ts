@@ -1,12 +1,13 @@
 /** One step of a document, checked by itself. `graph.ts` joins the steps. */
 
 import { z } from "zod";
+import { Expression } from "../expressions/expression.ts";
 import { condition } from "../expressions/fields.ts";
 import type { Kind, Route } from "../kinds/kind.ts";
 import { kindsByName, UNBUILT_STARTS, UNBUILT_STEPS } from "../kinds/registry.ts";
 import { isObject, type JsonObject, typeName, valueAt } from "../values/json.ts";
 import { jsonSchema } from "../values/json-schema.ts";
-import { check, isBuilt, json, notBuilt, oneOrMany, unknownField } from "../values/shapes.ts";
+import { check, isBuilt, json, oneOrMany, refused, unknownField } from "../values/shapes.ts";
 import { didYouMean } from "../values/text.ts";
 import { compileCompensation } from "./compensation.ts";
 import { checkCredentials } from "./credentials.ts";
@@ -34,16 +35,27 @@ const onEveryKind = {
   otel: json.optional(),
 };
 
+/** The `decide` step that it becomes checks the values, which may be templates. */
+const decisionGuard = z.strictObject({
+  noul: z.string().trim().min(1),
+  state: json.optional(),
+  confidence: z.union([z.number(), z.string()]).optional(),
+  model: z.string().optional(),
+});
+
+const onlyForModels = refused("is only for a model step");
+
 const onEveryStep = {
   ...onEveryKind,
   depends_on: oneOrMany(z.string()).default([]),
-  when: condition.optional(),
+  when: z.union([condition, decisionGuard]).optional(),
   retry: retry.optional(),
   on_error: onError.default("fail"),
   on_replay: z.enum(["retry", "skip", "fail"]).default("retry"),
   output_schema: jsonSchema.optional(),
   compensate: json.optional(),
-  ...notBuilt("budget", "skills"),
+  budget: onlyForModels,
+  skills: onlyForModels,
 };
 
 export const literalShapeOf = (kind: Kind): Record<string, z.ZodType> => ({
@@ -112,10 +124,6 @@ function checkKeys(kind: Kind, written: JsonObject, report: Report): void {
 function parseLiterals(kind: Kind, written: JsonObject, report: Report): Record<string, unknown> {
   const literals: Record<string, unknown> = {};
   for (const [key, schema] of Object.entries(literalShapeOf(kind))) {
-    if (key === "when" && valueAt(written, [key, "noul"]) !== undefined) {
-      report.error([key], "a decision guard is not supported by this version of Stepwell");
-      continue;
-    }
     const { value, findings } = check(schema, written[key], titleOf(kind), [key], written);
     report.add(findings);
     literals[key] = value;
@@ -145,7 +153,7 @@ function wordsIn(value: unknown): string[] {
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(wordsIn) : [];
 }
 
-export function compileStep(id: string, index: number, written: unknown, around: Surroundings, outer: Report): Draft {
+export function compileStep(id: string, written: unknown, around: Surroundings, outer: Report): Draft {
   const site = around.site + id;
   const report = outer.within([id], `step "${site}"`);
   if (!isObject(written)) {
@@ -180,13 +188,13 @@ export function compileStep(id: string, index: number, written: unknown, around:
   const rendered = Object.fromEntries(given.map((key) => [key, written[key] ?? null]));
   const step: Step = {
     id,
-    index,
+    index: 0,
     site,
     kind,
     literals,
     fields: new Fields(kind, rendered, names, report),
     bodies: around.compileBodies(kind, written, inner, report),
-    when: common.when,
+    when: common.when instanceof Expression ? common.when : undefined,
     retry: common.retry ?? (calls ? around.callDefaults.retry : undefined),
     timeoutMs: calls ? around.callDefaults.timeoutMs : undefined,
     onError: common.on_error ?? "fail",

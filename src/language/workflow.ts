@@ -4,6 +4,8 @@ import { z } from "zod";
 import { Template } from "../expressions/template.ts";
 import { writeMode } from "../kinds/fields.ts";
 import { PRIORITIES } from "../protocol/admission.ts";
+import { budget } from "../protocol/budgets.ts";
+import { faultsOfBudget } from "../protocol/intelligence.ts";
 import { audience } from "../protocol/principals.ts";
 import { positiveDuration } from "../values/duration.ts";
 import { isObject, type Json, typeName } from "../values/json.ts";
@@ -49,7 +51,8 @@ export const documentSchema = z.strictObject({
     .strictObject({
       steps: z.int().min(1).optional(),
       deadline: positiveDuration.optional(),
-      ...notBuilt("tokens", "budget"),
+      tokens: z.int().min(1).optional(),
+      budget: budget.optional(),
     })
     .optional(),
   concurrency: concurrency.optional(),
@@ -92,6 +95,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
     steps && count <= MAX_TOP_LEVEL_STEPS ? compileGraph(steps, around, 0, report.within(["steps"])) : undefined;
   const clash = top && graph && clashOf({ name: top.name, graph }, []);
   if (clash) report.add([clash]);
+  report.add(faultsOfBudget(top?.limits?.budget, policy.intelligence, ["limits", "budget"]));
   checkConcurrency(document, graph, report);
   checkTool(document, graph, report);
   const durable = checkDurable(document.durable, graph, report);
@@ -123,6 +127,8 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
     priority: top.priority,
     durable,
     maxSteps: top.limits?.steps,
+    maxTokens: top.limits?.tokens,
+    budget: top.limits?.budget,
     deadlineMs: top.limits?.deadline,
     cancelAfterMs: top.unload && { drain: top.unload.timeout, cancel: 0, detach: undefined }[top.unload.policy],
   };

@@ -40,6 +40,7 @@ export const presentStep = async (
   started_at: timeOf(step.startedAt),
   finished_at: timeOf(step.finishedAt),
   child: step.child,
+  tokens: step.tokens,
   compensation: step.compensation && (await presentStep(deployment, run, step.compensation)),
   url: step.url ?? (reader && maySeeCallbacks(reader) ? step.callbackUrl : undefined),
 });
@@ -59,7 +60,7 @@ export function presentSummary(run: RunSummary): RunSummaryRecord {
     parent,
     ancestors,
     ...times,
-    tokens: 0,
+    tokens: run.tokens ?? 0,
     waits_for: run.waitsFor,
   };
 }

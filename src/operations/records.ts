@@ -18,6 +18,7 @@ const attemptRecord = z.object({
   attempt: z.int(),
   started_at: time.nullable(),
   finished_at: time.nullable(),
+  tokens: z.int().optional().describe("Of its model calls, in all its attempts and its bodies"),
   child: z.string().optional().describe("The run that a workflow step has started"),
   url: z.string().optional().describe("A gate's page, or a callback's URL, which no agent is shown"),
 });
@@ -35,7 +36,10 @@ export const runSummaryRecord = z
     hash: z.string(),
     status: z.enum(RUN_STATUSES),
     error: z.string().nullable(),
-    cause: z.string().nullable().describe("What ended a failed run, if it was not a step: deadline or limit"),
+    cause: z
+      .string()
+      .nullable()
+      .describe("What ended a failed run, if it was a deadline, a limit or an unreachable model"),
     waits_for: z.string().optional().describe("What a pending run is waiting for"),
     key: z.string().nullable(),
     principal: z.string().nullable(),

@@ -5,14 +5,15 @@ import type { BuiltInCall } from "../protocol/tools.ts";
 import { formatDuration } from "../values/duration.ts";
 import type { Json } from "../values/json.ts";
 import { type Connector, findConnector, sendThrough } from "./connectors.ts";
-import { causeOf, FinalError, UnconfiguredError } from "./failures.ts";
+import { causeOf, FinalError, ModelError, UnconfiguredError } from "./failures.ts";
 import { sendHttp } from "./http.ts";
 import { type MailServer, sendMail } from "./mail.ts";
 import type { McpSettings } from "./mcp/server.ts";
+import { callModel, type ModelSettings } from "./models/calls.ts";
 import { Secrets } from "./secrets.ts";
 
 /** What calls take from the configuration. */
-export interface OutboundSettings extends McpSettings {
+export interface OutboundSettings extends McpSettings, ModelSettings {
   /** Where a relative `secret-file` starts. */
   directory: string;
   email?: MailServer;
@@ -30,6 +31,8 @@ function dispatch(call: Call, settings: OutboundSettings, secrets: Secrets, sign
       return sendThrough(findConnector(settings.connectors ?? {}, call.connector), call, secrets, signal);
     case "mcp":
       return import("./mcp/calls.ts").then(({ callMcp }) => callMcp(call, settings, secrets, signal));
+    case "model":
+      return callModel(call, settings, secrets, signal);
     case "mail":
       return sendMail(call, settings.email, secrets, signal);
   }
@@ -56,6 +59,12 @@ export async function perform(
     if (signal.aborted) return { type: "error", error: "the call was aborted" };
     if (error instanceof UnconfiguredError)
       return { type: "error", error: error.message, final: true, unsent: request.call };
+    if (error instanceof ModelError) {
+      const { fault, message, retryAfterMs } = error;
+      const cause = fault === "outage" || fault === "credential" ? "model" : undefined;
+      const final = fault === "credential" || fault === "request";
+      return { type: "error", error: secrets.mask(message), final, retryAfterMs, cause };
+    }
     const final = error instanceof FinalError;
     return { type: "error", error: secrets.mask(`the call failed: ${causeOf(error)}`), final };
   } finally {

@@ -2,6 +2,7 @@ import type { Json } from "../values/json.ts";
 import type { Mailbox } from "../values/mailbox.ts";
 import type { SecretParts } from "../values/secret-text.ts";
 import type { McpCall } from "./mcp-calls.ts";
+import type { ModelCall } from "./model-calls.ts";
 import type { BuiltInCall } from "./tools.ts";
 
 /** An HTTP request with its secrets still unresolved, so it is safe to journal. */
@@ -32,7 +33,7 @@ export interface MailCall {
 /** `rejected` is there only if the server took the mail for some recipients and not for others. */
 export type MailReceipt = { message_id: string; accepted: string[]; rejected?: string[] };
 
-export type Call = BuiltInCall | HttpCall | MailCall | McpCall;
+export type Call = BuiltInCall | HttpCall | MailCall | McpCall | ModelCall;
 
 export interface CallRequest {
   run: string;
@@ -50,5 +51,13 @@ export interface CallRequest {
 export type CallResult =
   | { type: "reply"; value: Json }
   /** A process whose configuration lacks what the call names hands it back as `unsent`. */
-  | { type: "error"; error: string; timedOut?: boolean; final?: boolean; unsent?: Call }
+  | {
+      type: "error";
+      error: string;
+      timedOut?: boolean;
+      final?: boolean;
+      unsent?: Call;
+      retryAfterMs?: number;
+      cause?: "model";
+    }
   | { type: "interrupted" };

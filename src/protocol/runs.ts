@@ -1,4 +1,5 @@
 import type { Json } from "../values/json.ts";
+import type { Budget } from "./budgets.ts";
 import type { CallResult, MailReceipt } from "./calls.ts";
 import type { GateOutcome, Vote } from "./gates.ts";
 import type { Letter } from "./letters.ts";
@@ -26,6 +27,11 @@ export const isSettled = (status: StepStatus): status is SettledStatus =>
 export interface RunSettings {
   instance: string;
   maxSteps: number;
+  maxTokens?: number;
+  /** For a call whose step has no timeout. */
+  stepTimeoutMs?: number;
+  /** The deployment's. A run only learns from it that there is one to ask. */
+  budget?: Budget;
   inlineMaxBytes: number;
   fanOut: number;
   /** Of all workflows together. */
@@ -97,6 +103,9 @@ export type RunEvent =
   /** With `abandons`, no more compensations run. */
   | { type: "cancel"; by: string | null; reason: string | null; abandons?: boolean };
 
+/** What ended a failed run, if it was more than a step's own error. `model`: one could not be reached. */
+export type Cause = "deadline" | "limit" | "model";
+
 export interface RunSummary {
   createdAt: number;
   id: string;
@@ -112,8 +121,9 @@ export interface RunSummary {
   conversation?: string;
   finishedAt: number | null;
   error: string | null;
-  /** What ended a failed run, if it was not a step. */
-  cause: "deadline" | "limit" | null;
+  cause: Cause | null;
+  /** Of its model calls, if it has made any. */
+  tokens?: number;
   /** Only while it is `pending`. */
   waitsFor?: string;
 }
@@ -130,6 +140,8 @@ export interface StepView {
   error?: string;
   startedAt?: number;
   finishedAt?: number;
+  /** Of all its attempts and its bodies. */
+  tokens?: number;
   /** The run that a `workflow` step has started. */
   child?: string;
   /** For a top-level step: how its latest compensation stands. */

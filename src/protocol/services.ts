@@ -3,6 +3,7 @@
 import type { Json } from "../values/json.ts";
 import type { AdmissionServices, TurnedAway } from "./admission.ts";
 import type { ArtifactServices } from "./artifacts.ts";
+import type { BudgetServices } from "./budgets.ts";
 import type { CallRequest } from "./calls.ts";
 import type { Application, Applied, Catalog, CatalogChange, CatalogEntry, Moment } from "./catalog.ts";
 import type { ChildServices } from "./children.ts";
@@ -28,6 +29,7 @@ export type Interest = { pages: number | null };
 export interface Services
   extends AdmissionServices,
     ArtifactServices,
+    BudgetServices,
     MemoryServices,
     StreamServices,
     TaskServices,

@@ -16,7 +16,7 @@ import { World } from "./world.ts";
 export type Answer = { result: CallResult; delayMs?: number };
 
 export interface SimulationOptions {
-  answer(request: CallRequest, now: number): Answer;
+  answer(request: CallRequest, now: number): Answer | Promise<Answer>;
   now?: number;
   settings?: Partial<RunSettings>;
   streams?: Catalog["streams"];

@@ -107,7 +107,7 @@ export class VirtualRun {
       await run.apply(event, { now: this.now, ambient });
       await run.work(Number.POSITIVE_INFINITY);
       for (const command of run.takeCommands()) {
-        this.#carryOut(command);
+        await this.#carryOut(command);
         if (command.type !== "ask") continue;
         const value = await world.callInTurn<Json>(command.letter);
         if (value !== null) events.push({ type: "heard", ticket: command.ticket, value });
@@ -139,12 +139,11 @@ export class VirtualRun {
     this.#alarm = at === undefined ? undefined : { at, job: world.schedule(at, () => ring(at), true) };
   }
 
-  #carryOut(command: Command): void {
+  async #carryOut(command: Command): Promise<void> {
     this.commands.push(command);
     switch (command.type) {
       case "call":
-        this.#call(command.request);
-        return;
+        return this.#call(command.request);
       case "abort":
         this.#abort(command.ticket);
         return;
@@ -163,9 +162,9 @@ export class VirtualRun {
     }
   }
 
-  #call(request: CallRequest): void {
+  async #call(request: CallRequest): Promise<void> {
     const { ticket, timeoutMs } = request;
-    const { result, delayMs = 0 } = this.simulation.options.answer(request, this.now);
+    const { result, delayMs = 0 } = await this.simulation.options.answer(request, this.now);
     const late: CallResult = { type: "error", error: `timed out after ${formatDuration(timeoutMs)}`, timedOut: true };
     const event: RunEvent = { type: "result", ticket, result: delayMs > timeoutMs ? late : result };
     const takesMs = Math.min(delayMs, timeoutMs);

@@ -41,6 +41,9 @@ export const MAX_WORKFLOW_RUNS = 1024;
 export const MAX_DEPLOYMENT_RUNS = 10_000;
 export const MAX_QUEUED_RUNS = 100_000;
 
+export const DEFAULT_RUN_TOKENS = 2_000_000;
+export const DEFAULT_STEP_TIMEOUT_MS = 600_000;
+
 export const MAX_CALL_MS = 24 * 3_600_000;
 export const MAX_DURATION_MS = 100 * 365 * 24 * 3_600_000;
 

@@ -130,14 +130,6 @@ describe("what is not built is refused by its name, never ignored", () => {
     const document = flow({ it: { kind }, done: { kind: "finish", depends_on: "it" } });
     expect(errorsOf(document)).toEqual(only(`kind "${kind}" is ${NOT_BUILT}`));
   });
-
-  test.each(["skills: []", "when: {noul: x}"])("a step's %s", (field) =>
-    expect(errorsOf(around(`{${GET}, ${field}}`))).toEqual(only(NOT_BUILT)),
-  );
-
-  test.each(["limits: {tokens: 5}"])("a workflow's %s", (top) =>
-    expect(errorsOf(around("kind: noop", top))).toEqual(only("supported by this version")),
-  );
 });
 
 describe("the limits of a document", () => {

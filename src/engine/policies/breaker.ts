@@ -1,7 +1,7 @@
 import { fail } from "../../kinds/kind.ts";
 import { type Letter, letter } from "../../protocol/letters.ts";
 import type { Passage } from "../../protocol/policies.ts";
-import { MAX_CALL_MS } from "../../values/limits.ts";
+import { callTimeoutOf } from "../calls.ts";
 import { failAttempt } from "../conclusions.ts";
 import type { Machine } from "../machine.ts";
 import type { Place } from "../place.ts";
@@ -18,7 +18,7 @@ export const breakerCheck: Check = {
     const [key, by] = [keyOf(machine, place), attemptOf(machine, place)];
     // The run may end before it hears that this is the probe.
     undo.probe = letter("Breaker", key, "withdraw", { by });
-    const leaseMs = Math.min(place.state.flight?.timeoutMs ?? MAX_CALL_MS, MAX_CALL_MS) + GRACE_MS;
+    const leaseMs = callTimeoutOf(machine, place.state.flight) + GRACE_MS;
     return letter("Breaker", key, "admit", { by, leaseMs });
   },
   async hear(machine, place, { undo }, reply) {

@@ -21,8 +21,8 @@ export async function cacheKeyOf(
   environment: Environment,
 ): Promise<string> {
   const { key, version } = policies?.cache ?? {};
-  // The expressions of a step that only computes can read what none of its fields holds.
-  const computed = action.type === "done" ? action : null;
+  // The expressions of a step that only computes, and a model step's `reads`, can read what none of its fields holds.
+  const computed = action.type === "done" || action.type === "consult" ? action : null;
   try {
     const subject = key ? await evaluate(key) : [await fields.fill(environment), computed];
     return `${run.workflow}/${site}/${sha256(JSON.stringify([version, bounded(subject as Json)]))}`;

@@ -3,6 +3,7 @@ import type { Placement } from "../../expressions/template.ts";
 import type { HttpCall, HttpReply } from "../../protocol/calls.ts";
 import { asText, type Json, type JsonObject, type Path, tryParseJson } from "../../values/json.ts";
 import { inMib, MAX_VALUE_BYTES } from "../../values/limits.ts";
+import { retryAfterMs } from "../../values/retry-after.ts";
 import { type SecretParts, SecretText } from "../../values/secret-text.ts";
 import { type Finding, json, name, oneOrMany, refused, text } from "../../values/shapes.ts";
 import { didYouMean, shorten, withoutBom } from "../../values/text.ts";
@@ -138,12 +139,6 @@ function requestOf(fields: Fields, idempotencyKey: string): HttpCall {
   const url = withQuery(fields.url, encode(query));
   const target = connector === undefined ? { url: new URL(url).href } : { url, connector };
   return { type: "http", method, ...target, headers, body, sign, allowPrivate };
-}
-
-function retryAfterMs({ "retry-after": after, date }: HttpReply["headers"], sentAt: number): number | undefined {
-  if (after === undefined) return undefined;
-  const ms = /^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - (Date.parse(date ?? "") || sentAt);
-  return ms > 0 ? ms : undefined;
 }
 
 type Memo = { expect?: number[]; sentAt: number };

@@ -5,7 +5,7 @@ import type { JsonObject } from "../../values/json.ts";
 import { type Finding, json, text } from "../../values/shapes.ts";
 import { atMostOneOf } from "../fields.ts";
 import { defineKind, type Kind } from "../kind.ts";
-import { checkTool, concludeTool, MCP_TIMEOUT_MS, metaOf } from "./tool.ts";
+import { checkTool, concludeTool, metaOf } from "./tool.ts";
 
 const count = z.int().min(1).optional();
 
@@ -20,7 +20,6 @@ function lookup(
     name,
     group: "call",
     summary,
-    defaultTimeoutMs: MCP_TIMEOUT_MS,
     fields,
     check(written, limits) {
       const server = limits.mcpPurposes?.[purpose];

@@ -4,7 +4,7 @@ import { type Json, type JsonObject, tryParseJson } from "../../values/json.ts";
 import { type Finding, name, text } from "../../values/shapes.ts";
 import { withoutBom } from "../../values/text.ts";
 import { defineKind, done } from "../kind.ts";
-import { checkServer, MCP_TIMEOUT_MS } from "./tool.ts";
+import { checkServer } from "./tool.ts";
 
 const FIELDS_OF = {
   read: { needs: ["uri"], takes: [] },
@@ -53,7 +53,6 @@ export const mcpResource = defineKind({
   name: "mcp.resource",
   group: "call",
   summary: "Reads the resources and prompts of an MCP server",
-  defaultTimeoutMs: MCP_TIMEOUT_MS,
   fields,
   literals: { op: z.enum(Object.keys(FIELDS_OF) as Op[]) },
   check: (written, limits) => [...checkServer(written.server, limits), ...checkFieldsOf(written)],

@@ -5,8 +5,6 @@ import { type Finding, json, NAME_PATTERN, name, text } from "../../values/shape
 import { didYouMean, shorten, withoutBom } from "../../values/text.ts";
 import { defineKind, done, type Failure, fail, type Limits, type StepContext, type Success } from "../kind.ts";
 
-export const MCP_TIMEOUT_MS = 600_000;
-
 export const args = z.record(z.string(), json).default({});
 export const idempotency = z.union([z.boolean(), z.strictObject({ value: text.optional() })]).default(true);
 
@@ -58,7 +56,6 @@ export const mcpTool = defineKind({
   name: "mcp.tool",
   group: "call",
   summary: "Calls a tool of an MCP server",
-  defaultTimeoutMs: MCP_TIMEOUT_MS,
   remote: true,
   fields: { server: name, tool: z.string().min(1), args, idempotency },
   check: ({ server, tool }, limits) => [...checkServer(server, limits), ...checkTool(server, tool, limits, "tool")],
