@@ -67,10 +67,15 @@ export class World {
     return this.schedule(at, () => this.call(asSent), false, asSent);
   }
 
-  /** A call that, as on Restate, does not overtake the letters that are on their way to the same key. */
+  /** A call that, as on Restate, does not overtake the letters in the same key's queue. Shared handlers have none. */
   async callInTurn<Reply>(sent: Letter): Promise<Reply> {
+    const keeper = this.#keepers.get(sent.service);
     const isAhead = ({ at, letter }: Job): boolean =>
-      at <= this.now && letter?.service === sent.service && letter.key === sent.key && sent.service !== "Run";
+      at <= this.now &&
+      keeper !== undefined &&
+      letter?.service === keeper.name &&
+      letter.key === sent.key &&
+      !keeper.shared?.includes(letter.handler);
     for (const job of this.#jobs.filter(isAhead)) {
       this.cancel(job.id);
       await job.work();

@@ -75,7 +75,8 @@ describe("parallel and race", () => {
 
   test("a race that passes its timeout aborts its calls", async () => {
     const stuck = { steps: { get: { kind: "http", url: `${STUB}/?ms=9000` } } };
-    const { steps, run, elapsedMs } = await play(around({ kind: "race", timeout: "2s", branches: { stuck } }));
+    const race = around({ kind: "race", timeout: "2s", branches: { stuck } });
+    const { steps, run, elapsedMs } = await play({ ...race, concurrency: { max_runs: "unlimited" } });
     expect([steps.it?.status, elapsedMs, run.commands.map(({ type }) => type)]).toEqual([
       "timeout",
       2000,

@@ -107,6 +107,7 @@ test("a mail that hangs does not hold up the decision, which aborts it", async (
   const { run } = await begin(gate({}), { answer: () => ({ result: { type: "interrupted" }, delayMs: DAY }) });
   await decide(run, "it", approve());
   await run.runUntil();
+  await run.simulation.world.runFor(0);
   expect([run.state.status, run.now, await run.simulation.world.step()]).toEqual(["completed", EPOCH, false]);
 });
 
