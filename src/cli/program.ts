@@ -40,6 +40,13 @@ const withInputs = (command: Command): Command =>
     .addOption(new Option("--input <json>", "the run's inputs").conflicts("inputFile"))
     .option("--input-file <file>", "the run's inputs, from a JSON file; - is stdin");
 
+const withServer = (command: Command): Command =>
+  command
+    .optionsGroup("Finding the server:")
+    .option("--url <url>", "its address (default: STEPWELL_URL); the token is STEPWELL_TOKEN")
+    .option("--data-dir <folder>", "or its data folder, which holds both", DEFAULT_DATA_DIR)
+    .optionsGroup("Options:");
+
 class Program extends Command {
   exitCode: number = EXIT.ok;
 
@@ -58,12 +65,7 @@ class Program extends Command {
       const { useRemote } = await import("./remote/remote.ts");
       return useRemote(command.opts(), async (remote) => (await load())(remote, ...given));
     });
-    return command
-      .optionsGroup("Finding the server:")
-      .option("--url <url>", "its address (default: STEPWELL_URL); the token is STEPWELL_TOKEN")
-      .option("--data-dir <folder>", "or its data folder, which holds both", DEFAULT_DATA_DIR)
-      .optionsGroup("Options:")
-      .option("--json", "print JSON");
+    return withServer(command).option("--json", "print JSON");
   }
 }
 
@@ -173,6 +175,9 @@ function addRemoteCommands(program: Program): void {
     .remote("deny <gate>", "Deny a gate", async () => (await gates()).deny)
     .option("--comment <text>", "kept with the decision");
   program.remote("answer <gate> <answer>", "Answer a question, with text or JSON", async () => (await gates()).answer);
+  withServer(
+    program.local("mcp", "Offer its workflows as MCP tools over stdio", async () => (await import("./mcp.ts")).mcp),
+  );
 }
 
 /** Carries out a command line, and gives its exit code. */

@@ -14,6 +14,7 @@ import { VERSION } from "../values/version.ts";
 import { a2aRoutes } from "./a2a/routes.ts";
 import { readJson } from "./bodies.ts";
 import { healthRoutes } from "./health.ts";
+import { mcpRoutes } from "./mcp/routes.ts";
 import { refuseBroken, refuseUnrouted, sendProblem } from "./problems.ts";
 import { api } from "./rest/api.ts";
 import { webhookReceiver } from "./webhooks/receiver.ts";
@@ -99,6 +100,7 @@ export async function buildGateway(
   app.get("/openapi.json", { schema: { hide: true } }, async () => app.swagger());
   await app.register(healthRoutes);
   if (withA2a) await app.register(a2aRoutes);
+  await app.register(mcpRoutes);
   await app.register(api, { prefix: "/v1" });
   return app;
 }

@@ -1,7 +1,7 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
-import { ajvFor, matches } from "./ajv.ts";
+import { ajvFor, type Dialect, matches } from "./ajv.ts";
 import { isObject, type Json, type JsonObject } from "./json.ts";
 import { lazily } from "./libraries.ts";
 import { leastBytes } from "./size.ts";
@@ -22,11 +22,17 @@ class InvalidSchemaError extends Error {
   }
 }
 
+export const DRAFT_07 = "http://json-schema.org/draft-07/schema#";
+
+export const dialectOf = ($schema: Json | undefined): Dialect =>
+  /draft-0[467]/.test(String($schema)) ? "draft-07" : "2020-12";
+
 function compile(source: JsonObject | boolean, allErrors: boolean): ValidateFunction {
   if (typeof source === "boolean") return ajvFor("2020-12", allErrors).compile(source);
-  const { $schema, ...schema } = source;
+  // Without an id, ajv does not find the root for `$ref: "#"`.
+  const { $schema, ...schema }: JsonObject = { $id: "schema", ...source };
   if (schema.$async) throw new Error("$async is not supported");
-  const ajv = ajvFor(/draft-0[467]/.test(String($schema)) ? "draft-07" : "2020-12", allErrors);
+  const ajv = ajvFor(dialectOf($schema), allErrors);
   if (!allErrors && !ajv.validateSchema(schema)) throw new InvalidSchemaError(ajv.errors ?? []);
   try {
     return ajv.compile(schema);
