@@ -117,6 +117,7 @@ export class Stack {
     const access = this.#accessOf(configuration);
     await Promise.all(workflows.map(({ definition }) => deployment.store.putDefinition(definition)));
     this.configuration = configuration;
+    deployment.outbound = { ...config, directory: configuration.directory };
     retireConnections(config.mcp.servers);
     const entries = workflows.map(({ definition: { name, hash, armed }, file }) => ({ name, hash, armed, file }));
     const application = {

@@ -3,6 +3,8 @@ import { existsSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { documentsIn, readSource } from "../config/files.ts";
 import { isWorkflow, type Loaded, loadConfiguration, loadWorkflowFile } from "../config/load.ts";
+import { readOpenApiDocuments } from "../config/openapi/documents.ts";
+import { Reader } from "../config/reader.ts";
 import { UnreadableError } from "../config/reading.ts";
 import { configSchema } from "../config/schema.ts";
 import { type Diagnostic, formatDiagnostic, hasErrors, type Source } from "../language/source.ts";
@@ -35,7 +37,10 @@ function isOurs({ file, value }: Source): boolean {
   );
 }
 
-function checkPaths(paths: string[]): Checked & { skipped: string[] } {
+const loadOffline = async (source: Source): Promise<Loaded> =>
+  loadConfiguration(source, await readOpenApiDocuments(source, new Reader()));
+
+async function checkPaths(paths: string[]): Promise<Checked & { skipped: string[] }> {
   const diagnostics: Diagnostic[] = [];
   const skipped: string[] = [];
   const sources: Source[] = [];
@@ -66,7 +71,9 @@ function checkPaths(paths: string[]): Checked & { skipped: string[] } {
 
   // A workflow that a configuration loads is checked there, with that configuration's vars and limits.
   const isConfiguration = (source: Source): boolean => source.value !== undefined && !isWorkflow(source);
-  const loaded = sources.filter(isConfiguration).map((source) => ({ source, ...loadConfiguration(source) }));
+  const loaded = await Promise.all(
+    sources.filter(isConfiguration).map(async (source) => ({ source, ...(await loadOffline(source)) })),
+  );
   const included = new Set(loaded.flatMap(({ files }) => files.slice(1)).map((file) => resolve(file)));
   const alone = sources.filter((source) => !isConfiguration(source)).map((source) => ({ source }));
   const results = [...loaded, ...alone]
@@ -87,8 +94,11 @@ const judged = (diagnostics: Diagnostic[], strict = false): Diagnostic[] =>
 const asEvent = ({ severity, file, line, column, message: msg }: Diagnostic): string =>
   asJson({ event: severity === "error" ? "config.invalid" : "config.warning", file, line, column, msg }, 0);
 
-export function validate(paths: string[], { strict, json }: { strict?: boolean; json?: boolean }): number {
-  const { files, skipped, ...found } = checkPaths(paths);
+export async function validate(
+  paths: string[],
+  { strict, json }: { strict?: boolean; json?: boolean },
+): Promise<number> {
+  const { files, skipped, ...found } = await checkPaths(paths);
   const diagnostics = judged(found.diagnostics, strict);
   const errors = diagnostics.filter(({ severity }) => severity === "error").length;
   const code = errors ? EXIT.usage : EXIT.ok;
@@ -114,10 +124,10 @@ export function validate(paths: string[], { strict, json }: { strict?: boolean; 
 }
 
 /** `--validate-config`, for scripts that were written for agentd. */
-export function validateConfig({ config, strict }: { config?: string; strict?: boolean }): number {
+export async function validateConfig({ config, strict }: { config?: string; strict?: boolean }): Promise<number> {
   const file = configFileOf(config);
   if (file === undefined) throw new UsageError("there is no stepwell.yaml here; name a file with --config");
-  const diagnostics = judged(loadConfiguration(readSource(file)).diagnostics, strict);
+  const diagnostics = judged((await loadOffline(readSource(file))).diagnostics, strict);
   for (const diagnostic of diagnostics) console.error(asEvent(diagnostic));
   if (hasErrors(diagnostics)) return EXIT.usage;
   console.error(asJson({ event: "config.valid", file }, 0));

@@ -6,6 +6,7 @@ import { type Diagnostic, hasErrors, type Source } from "../language/source.ts";
 import type { RunSettings } from "../protocol/runs.ts";
 import { isObject, type JsonObject, valueAt } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
+import { addOperations } from "./connectors.ts";
 import { faultsOfIntelligence } from "./intelligence.ts";
 import { mcpKeys, mcpPolicyOf, unknownServersIn } from "./mcp.ts";
 import type { Reader } from "./reader.ts";
@@ -45,6 +46,7 @@ export const policyOf = ({ vars, limits, streams, email, connectors, gateway, we
   fanOut: limits.workflow.fan_out,
   email: email !== undefined,
   connectors: Object.keys(connectors),
+  actions: new Map(Object.entries(connectors)),
   ...mcpPolicyOf(rest),
   intelligence: rest.intelligence,
   skills: Object.keys(rest.skills),
@@ -119,6 +121,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
     ...unknownServersIn(given),
     ...faultsOfIntelligence(config.intelligence),
     ...readSkills(config.skills, dirname(source.file), reader),
+    ...addOperations(config.connectors, reader),
   ].map((finding) => ({
     ...finding,
     severity: "error" as const,
@@ -139,7 +142,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
     ...(isSound("skills") && { skills }),
     ...(isSound("email") && { email }),
     ...(Object.keys(mcpKeys).every(isSound) && mcpPolicyOf(config)),
-    ...(isSound("connectors") && { connectors }),
+    ...(isSound("connectors") && { connectors, actions: policyOf(config).actions }),
   };
   const loader = new WorkflowLoader(policy, reader);
   const isList = Array.isArray(given.workflows);

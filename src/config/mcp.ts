@@ -84,6 +84,7 @@ export function unknownServersIn(given: JsonObject): Finding[] {
   const paths = [
     ["knowledge", "server"],
     ["search", "server"],
+    ...Object.keys(Object(given.connectors)).map((connector) => ["connectors", connector, "mcp"]),
   ];
   return paths.flatMap((path) => checkServer(valueAt(given, path), { mcpServers }, path));
 }

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { Source } from "../language/source.ts";
 import { messageOf, sha256 } from "../values/text.ts";
 import { documentsIn } from "./files.ts";
+import type { OpenApiDocument } from "./openapi/documents.ts";
 import { readText } from "./reading.ts";
 import type { Config } from "./schema.ts";
 
@@ -17,6 +18,8 @@ export class Reader {
   readonly folders: { path: string; isDeep: boolean }[] = [];
   /** By the entry as it is written. An entry that has none is only checked. */
   readonly downloads = new Map<string, Download>();
+  /** By the path as a connector writes it. */
+  readonly apis = new Map<string, OpenApiDocument>();
   readonly #readings: { digest: string; read(): unknown }[] = [];
 
   constructor(
@@ -26,13 +29,13 @@ export class Reader {
     readonly running?: Config,
   ) {}
 
-  text(file: string): string {
-    this.files.add(resolve(file));
-    return this.#remember(() => readText(file));
-  }
-
   source(file: string): Source {
     return new Source(file, this.text(file));
+  }
+
+  text(file: string, maxBytes?: number): string {
+    this.files.add(resolve(file));
+    return this.#remember(() => readText(file, maxBytes));
   }
 
   documentsIn(...[folder, glob, order]: Parameters<typeof documentsIn>): string[] {

@@ -39,6 +39,8 @@ export const urlEntry = fileEntry
     error: "it must hold no user, password or secret; put the credential in headers",
   });
 
+export const uriEntry = fileEntry.omit({ file: true }).extend({ uri: z.string().min(1), server: name.optional() });
+
 export const dirEntry = z.strictObject({
   dir: z.union([
     z.string(),

@@ -1,6 +1,7 @@
 /** The workflows that a configuration holds or points at. */
 
 import { dirname, isAbsolute, join, resolve } from "node:path";
+import { checkServer } from "../kinds/mcp/tool.ts";
 import { type Definition, everyStepOf } from "../language/definition.ts";
 import type { Policy } from "../language/report.ts";
 import { type Diagnostic, hasErrors, Source } from "../language/source.ts";
@@ -11,7 +12,7 @@ import { isObject, type Json, type JsonObject, type Path } from "../values/json.
 import { check, type Finding } from "../values/shapes.ts";
 import { Reader } from "./reader.ts";
 import { UnreadableError } from "./reading.ts";
-import { dirEntry, fileEntry, urlEntry } from "./schema.ts";
+import { dirEntry, fileEntry, uriEntry, urlEntry } from "./schema.ts";
 
 export type ConfiguredWorkflow = { definition: Definition; file: string };
 
@@ -40,18 +41,26 @@ export class WorkflowLoader {
       }
     };
     const { reader } = this;
+    const addDownload = (key: string, address: string, overrides: JsonObject): void => {
+      const download = reader.downloads.get(JSON.stringify(entry));
+      // A query may hold a token, and this name is logged and stored.
+      const name = address.replace(/[?#].*/, "");
+      if (download && "error" in download) fault([{ path: [key], message: `cannot fetch ${name}: ${download.error}` }]);
+      else if (download) this.addFile(new Source(name, download.text), overrides);
+    };
     if ("uri" in entry) {
-      fault([{ path: ["uri"], message: "uri is not supported by this version of Stepwell", atKey: true }]);
+      const { value, findings } = check(uriEntry, entry, "a uri entry");
+      if (!value) return fault(findings);
+      const { uri, server, ...overrides } = value;
+      const unknown = checkServer(server, this.policy);
+      if (unknown.length) fault(unknown);
+      else if (this.policy.mcpServers?.length === 0) fault([{ path: ["uri"], message: "uri needs mcp.servers" }]);
+      else addDownload("uri", uri, overrides);
     } else if ("url" in entry) {
       const { value, findings } = check(urlEntry, entry, "a url entry");
       if (!value) return fault(findings);
       const { url, headers, timeout, allow_private, ...overrides } = value;
-      const download = reader.downloads.get(JSON.stringify(entry));
-      // A query may hold a token, and this name is logged and stored.
-      const name = url.replace(/[?#].*/, "");
-      if (download && "error" in download)
-        fault([{ path: ["url"], message: `cannot fetch ${name}: ${download.error}` }]);
-      else if (download) this.addFile(new Source(name, download.text), overrides);
+      addDownload("url", url, overrides);
     } else if ("file" in entry) {
       const { value, findings } = check(fileEntry, entry, "a file entry");
       if (!value) return fault(findings);

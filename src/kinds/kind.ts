@@ -6,6 +6,7 @@
 import type { z } from "zod";
 import type { Expression } from "../expressions/expression.ts";
 import type { Placement } from "../expressions/template.ts";
+import type { Operations } from "../protocol/actions.ts";
 import type { Call } from "../protocol/calls.ts";
 import type { GateTerms, Vote } from "../protocol/gates.ts";
 import type { Intelligence } from "../protocol/intelligence.ts";
@@ -167,6 +168,8 @@ export type Limits = {
   workflowTools?: string[];
   intelligence?: Intelligence;
   skills?: string[];
+  /** By connector. */
+  actions?: ReadonlyMap<string, { mcp?: string; openapi?: string; operations?: Operations }>;
   mcpServers?: (ToolFilter & { name: string })[];
   mcpPurposes?: Partial<Record<McpPurpose, string>>;
 };

@@ -1,5 +1,6 @@
 import { a2aStart } from "./a2a/start.ts";
 import { a2aWait } from "./a2a/wait.ts";
+import { capability } from "./calls/capability.ts";
 import { http } from "./calls/http.ts";
 import { notify } from "./calls/notify.ts";
 import { parallel, race, subgraph } from "./control/branches.ts";
@@ -67,7 +68,7 @@ export const KINDS: readonly Kind[] = [
   ...ARTIFACT_KINDS,
   ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],
   ...[emit, http, notify],
-  ...[mcpTool, mcpResource, ...LOOKUP_KINDS],
+  ...[capability, mcpTool, mcpResource, ...LOOKUP_KINDS],
   ...[think, classify, route, judge, extract, summarize, decide],
   ...[webhook, webhookWait],
   ...[tool],
@@ -81,5 +82,5 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "subscribe".split(" ");
-export const UNBUILT_STEPS = `message capability a2a.send a2a.delegate
+export const UNBUILT_STEPS = `message a2a.send a2a.delegate
   agent subagent`.split(/\s+/);

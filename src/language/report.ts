@@ -16,6 +16,7 @@ export interface Policy {
   connectors?: string[];
   intelligence?: Limits["intelligence"];
   skills?: string[];
+  actions?: Limits["actions"];
   mcpServers?: Limits["mcpServers"];
   mcpPurposes?: Limits["mcpPurposes"];
   workflowTools?: Limits["workflowTools"];

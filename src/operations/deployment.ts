@@ -2,6 +2,7 @@
 
 import type { WebhookAuth } from "../kinds/webhook-fields.ts";
 import type { Policy } from "../language/report.ts";
+import type { OutboundSettings } from "../outbound/perform.ts";
 import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { PublicUrls } from "../protocol/webhooks.ts";
@@ -33,6 +34,7 @@ export class Deployment {
   policy: Policy = {};
   webhooks: Access["webhooks"] = { directory: "." };
   a2a: NonNullable<Access["a2a"]> = { introspection: { enabled: true }, push: { allow_private: false } };
+  outbound: OutboundSettings = { directory: "." };
   #principals = new Map<string, Principal>();
   #catalog?: { readAt: number; reading: Promise<Catalog> };
 

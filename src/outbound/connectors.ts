@@ -1,4 +1,5 @@
 /** An HTTP request through a connector, which adds what a workflow must not hold: the base URL and the credentials. */
+import type { Operations } from "../protocol/actions.ts";
 import type { HttpCall, HttpReply } from "../protocol/calls.ts";
 import type { SecretParts } from "../values/secret-text.ts";
 import { folderOf, isAbsolute, isWithin } from "../values/within.ts";
@@ -11,9 +12,12 @@ import type { Secrets } from "./secrets.ts";
 const MIN_SECRET_PIECE = 12;
 
 export interface Connector {
-  base_url: SecretParts;
-  headers: Record<string, SecretParts>;
-  allow_private: boolean;
+  /** Only one that stands for an MCP server has none. */
+  base_url?: SecretParts;
+  mcp?: string;
+  operations?: Operations;
+  headers?: Record<string, SecretParts>;
+  allow_private?: boolean;
   auth?: { oauth2: OAuthClient };
 }
 
@@ -57,7 +61,8 @@ export async function sendThrough(
   secrets: Secrets,
   signal: AbortSignal,
 ): Promise<HttpReply> {
-  const { base_url, headers, allow_private: allowPrivate, auth } = connector;
+  const { base_url, headers = {}, allow_private: allowPrivate = false, auth } = connector;
+  if (!base_url) throw new FinalError(`connector "${written.connector}" has no base_url`);
   const base = revealUrl("the connector's base_url", base_url, secrets);
   if (auth) revealUrl("the connector's token_url", auth.oauth2.token_url, secrets);
   const call = withHeaders(

@@ -4,6 +4,7 @@ import type { Call, CallRequest, CallResult } from "../protocol/calls.ts";
 import type { BuiltInCall } from "../protocol/tools.ts";
 import { formatDuration } from "../values/duration.ts";
 import type { Json } from "../values/json.ts";
+import { callAction } from "./actions.ts";
 import { type Connector, findConnector, sendThrough } from "./connectors.ts";
 import { causeOf, FinalError, ModelError, UnconfiguredError } from "./failures.ts";
 import { sendHttp } from "./http.ts";
@@ -29,6 +30,8 @@ function dispatch(call: Call, settings: OutboundSettings, secrets: Secrets, sign
     case "http":
       if (call.connector === undefined) return sendHttp(call, secrets, signal);
       return sendThrough(findConnector(settings.connectors ?? {}, call.connector), call, secrets, signal);
+    case "action":
+      return callAction(call, settings, secrets, signal);
     case "mcp":
       return import("./mcp/calls.ts").then(({ callMcp }) => callMcp(call, settings, secrets, signal));
     case "model":

@@ -1,6 +1,7 @@
 import type { Json } from "../values/json.ts";
 import type { Mailbox } from "../values/mailbox.ts";
 import type { SecretParts } from "../values/secret-text.ts";
+import type { ActionCall } from "./actions.ts";
 import type { McpCall } from "./mcp-calls.ts";
 import type { ModelCall } from "./model-calls.ts";
 import type { BuiltInCall } from "./tools.ts";
@@ -33,7 +34,7 @@ export interface MailCall {
 /** `rejected` is there only if the server took the mail for some recipients and not for others. */
 export type MailReceipt = { message_id: string; accepted: string[]; rejected?: string[] };
 
-export type Call = BuiltInCall | HttpCall | MailCall | McpCall | ModelCall;
+export type Call = ActionCall | BuiltInCall | HttpCall | MailCall | McpCall | ModelCall;
 
 export interface CallRequest {
   run: string;

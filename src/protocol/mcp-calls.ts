@@ -6,7 +6,8 @@ export type McpRequest =
   | { op: "tools" }
   /** Gives a `ToolResult`. */
   | { op: "call"; tool: string; args: JsonObject; meta?: JsonObject }
-  | { op: "read"; uri: string }
+  /** With `optional`, a resource that the server does not have has no contents. */
+  | { op: "read"; uri: string; optional?: true }
   | { op: "list" | "templates" }
   | { op: "prompt"; name: string; arguments: Record<string, string> }
   | {

@@ -4,7 +4,7 @@ import { CLIENT, oauthOn } from "../support/oauth.ts";
 import { Remote } from "../support/remote.ts";
 import { around } from "../support/virtual.ts";
 import { EVERYTHING, type Hosted, hostEverything, hostShop } from "./servers.ts";
-import { call, faultsOf, settingsOf, step } from "./stepping.ts";
+import { call, faultsOf, loaded, settingsOf, step } from "./stepping.ts";
 
 const TOKEN = "shop-token-5e1d0b";
 let shop: Hosted;
@@ -180,8 +180,10 @@ describe("loading", () => {
     [{ kind: "mcp.resource", server: "shop", op: "read" }, 'op "read" needs uri'],
     [{ kind: "mcp.resource", server: "shop", op: "list", uri: "a:b" }, 'op "list" takes no uri'],
     [{ kind: "search.query", query: "tea" }, "needs search.server"],
-  ])("refuses %j", (written, fault) => {
-    expect(faultsOf({ mcp: { servers }, workflows: [around(written)] })).toEqual([expect.stringContaining(fault)]);
+  ])("refuses %j", async (written, fault) => {
+    expect(await faultsOf({ mcp: { servers }, workflows: [around(written)] })).toEqual([
+      expect.stringContaining(fault),
+    ]);
   });
 
   it.each([
@@ -189,7 +191,34 @@ describe("loading", () => {
     [{ mcp: { servers: [{ name: "a", command: "x", headers: {} }] } }, "only with endpoint"],
     [{ mcp: { servers: [...servers, ...servers] } }, "defined twice"],
     [{ mcp: { servers }, knowledge: { server: "docs" } }, 'no mcp server "docs"'],
-  ])("refuses %j", (config, fault) => {
-    expect(faultsOf(config)).toEqual([expect.stringContaining(fault)]);
+  ])("refuses %j", async (config, fault) => {
+    expect(await faultsOf(config)).toEqual([expect.stringContaining(fault)]);
+  });
+});
+
+describe("a workflow by uri", () => {
+  const uri = "shop://flows/restock";
+  const both = () => [
+    { name: "http", endpoint: everything.url },
+    { name: "shop", endpoint: shop.url },
+  ];
+
+  it("is read from the one server that has it", async () => {
+    shop.write(uri, around({ kind: "noop" }));
+    const { configuration } = await loaded({ mcp: { servers: both() }, workflows: [{ name: "restock", uri }] });
+    expect(configuration.workflows).toMatchObject([{ definition: { name: "restock" }, file: uri }]);
+  });
+
+  it("is not taken from whichever server happens to answer", async () => {
+    const faults = (more, entry = {}) =>
+      faultsOf({ mcp: { servers: [...both(), more] }, workflows: [{ uri, ...entry }] });
+    const [twin, dead] = [
+      { name: "twin", endpoint: shop.url },
+      { name: "dead", command: "false" },
+    ];
+    expect(await faults(twin)).toEqual([`cannot fetch ${uri}: shop and twin have it; set server`]);
+    expect(await faults(dead)).toEqual([expect.stringMatching(/"dead".*set server/)]);
+    expect(await faults(dead, { server: "shop" })).toEqual([]);
+    expect(await faults(dead, { server: "http" })).toEqual([expect.stringContaining("no such resource on http")]);
   });
 });

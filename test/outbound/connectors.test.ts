@@ -218,8 +218,8 @@ test.each([
   [{ base_url: "https://me:pw@x/" }, "base_url"],
   [{ headers: { "a b": "c" } }, "headers"],
   [{ auth: { oauth2: { token_url: "https://x", client_id: "a" } } }, "auth"],
-  [{ openapi: "a.yaml" }, "openapi"],
-  [{ mcp: "github" }, "mcp"],
+  [{ openapi: "https://x/a.yaml" }, "openapi"],
+  [{ mcp: "github" }, "base_url"],
 ])("a connector with %j is refused", (written, key) => {
   expect(schema.safeParse({ base_url: "https://x", ...written }).error.issues.map(({ path }) => path[0])).toEqual([
     key,

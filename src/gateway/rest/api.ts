@@ -3,6 +3,7 @@
 import type { Routes } from "../routing.ts";
 import { approvalRoutes } from "./approvals.ts";
 import { artifactRoutes } from "./artifacts.ts";
+import { connectorRoutes } from "./connectors.ts";
 import { pausingRoutes } from "./pausing.ts";
 import { runRoutes } from "./runs.ts";
 import { signalRoutes } from "./signals.ts";
@@ -19,5 +20,6 @@ export const api: Routes = async (app) => {
   });
   for (const routes of [workflowRoutes, runRoutes, signalRoutes, approvalRoutes, streamRoutes, artifactRoutes])
     await app.register(routes);
+  await app.register(connectorRoutes);
   await app.register(pausingRoutes);
 };

@@ -9,7 +9,16 @@ import { type Finding, json, name, oneOrMany, refused, text } from "../../values
 import { didYouMean, shorten, withoutBom } from "../../values/text.ts";
 import { climbs, isAbsolute } from "../../values/within.ts";
 import { atMostOneOf } from "../fields.ts";
-import { type Action, defineKind, done, fail, type Limits, type StepContext } from "../kind.ts";
+import {
+  type Action,
+  defineKind,
+  done,
+  type Failure,
+  fail,
+  type Limits,
+  type StepContext,
+  type Success,
+} from "../kind.ts";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const;
 
@@ -82,12 +91,16 @@ const connectorFields = {
   allow_private: refused("belongs to the connector, in the configuration"),
 };
 
-function checkConnector({ connector, url }: JsonObject, { connectors }: Limits): Finding[] {
+export function checkConnector({ connector }: JsonObject, { connectors }: Limits): Finding[] {
+  if (typeof connector !== "string" || !connectors || connectors.includes(connector)) return [];
+  const message = `the configuration has no connector "${connector}"${didYouMean(connector, connectors)}`;
+  return [{ path: ["connector"], message }];
+}
+
+function checkTarget({ connector, url }: JsonObject, { actions }: Limits): Finding[] {
   const findings: Finding[] = [];
-  if (typeof connector === "string" && connectors && !connectors.includes(connector)) {
-    const message = `the configuration has no connector "${connector}"${didYouMean(connector, connectors)}`;
-    findings.push({ path: ["connector"], message });
-  }
+  if (actions?.get(String(connector))?.mcp)
+    findings.push({ path: ["connector"], message: `connector "${connector}" is an MCP server; use kind capability` });
   if (typeof url === "string" && isAbsolute(url))
     findings.push({ path: ["url"], message: "with a connector, url is relative to its base_url" });
   return findings;
@@ -143,6 +156,20 @@ function requestOf(fields: Fields, idempotencyKey: string): HttpCall {
 
 type Memo = { expect?: number[]; sentAt: number };
 
+export function concludeRequest(reply: Json, { expect, sentAt }: Memo): Success | Failure {
+  const { status, headers, body } = reply as HttpReply;
+  const ok = expect ? expect.includes(status) : status >= 200 && status < 400;
+  const output = { status, ok, headers, body, json: tryParseJson(withoutBom(body)) ?? null };
+  if (ok) return done(output);
+  const expected = expect ? ` (expected ${expect.join(" or ")})` : "";
+  const excerpt = body.trim() && `: ${shorten(body.trim(), 200)}`;
+  return {
+    ...fail(`HTTP status ${status}${expected}${excerpt}`),
+    output,
+    retryAfterMs: retryAfterMs(headers, sentAt),
+  };
+}
+
 const request = {
   name: "http",
   group: "call",
@@ -156,19 +183,7 @@ const request = {
     }
     return { type: "call", call, memo: { expect: fields.expect, sentAt: now } };
   },
-  onReply(reply: Json, { expect, sentAt }: Memo): Action<Memo> {
-    const { status, headers, body } = reply as HttpReply;
-    const ok = expect ? expect.includes(status) : status >= 200 && status < 400;
-    const output = { status, ok, headers, body, json: tryParseJson(withoutBom(body)) ?? null };
-    if (ok) return done(output);
-    const expected = expect ? ` (expected ${expect.join(" or ")})` : "";
-    const excerpt = body.trim() && `: ${shorten(body.trim(), 200)}`;
-    return {
-      ...fail(`HTTP status ${status}${expected}${excerpt}`),
-      output,
-      retryAfterMs: retryAfterMs(headers, sentAt),
-    };
-  },
+  onReply: concludeRequest,
 } as const;
 
 const placing =
@@ -185,7 +200,11 @@ const throughConnector = defineKind({
   fields: connectorFields,
   literals: { connector: name },
   placementAt: placing("path"),
-  check: (written, limits) => [...checkContent(written), ...checkConnector(written, limits)],
+  check: (written, limits) => [
+    ...checkContent(written),
+    ...checkConnector(written, limits),
+    ...checkTarget(written, limits),
+  ],
 });
 
 export const http = defineKind({

@@ -1,5 +1,13 @@
 /** One request to an MCP server. */
-import { type Client, type CompleteRequest, SdkHttpError, UnauthorizedError } from "@modelcontextprotocol/client";
+import {
+  type Client,
+  type CompleteRequest,
+  INVALID_PARAMS,
+  METHOD_NOT_FOUND,
+  ProtocolError,
+  SdkHttpError,
+  UnauthorizedError,
+} from "@modelcontextprotocol/client";
 import { allowsTool, type McpCall, type McpRequest, toolNotAllowed } from "../../protocol/mcp-calls.ts";
 import { checkDepth, type Json } from "../../values/json.ts";
 import { MAX_CALL_MS } from "../../values/limits.ts";
@@ -8,6 +16,9 @@ import { causeOf, FinalError } from "../failures.ts";
 import type { Secrets } from "../secrets.ts";
 import { withServer } from "./connection.ts";
 import { findServer, type McpServer, type McpSettings } from "./server.ts";
+
+/** The code of 2025, the one since, and that of a server without resources. */
+const NO_SUCH_RESOURCE = [-32_002, INVALID_PARAMS, METHOD_NOT_FOUND];
 
 async function ask(client: Client, request: McpRequest, server: McpServer, signal: AbortSignal): Promise<unknown> {
   const options = { signal, timeout: server.timeout ?? MAX_CALL_MS, cacheMode: "refresh" } as const;
@@ -23,7 +34,13 @@ async function ask(client: Client, request: McpRequest, server: McpServer, signa
       return { content, structuredContent, isError };
     }
     case "read":
-      return { contents: (await client.readResource({ uri: request.uri }, options)).contents };
+      try {
+        return { contents: (await client.readResource({ uri: request.uri }, options)).contents };
+      } catch (error) {
+        if (request.optional && error instanceof ProtocolError && NO_SUCH_RESOURCE.includes(error.code))
+          return { contents: [] };
+        throw error;
+      }
     case "list":
       return { resources: (await client.listResources(undefined, options)).resources };
     case "templates":
