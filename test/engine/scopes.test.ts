@@ -117,12 +117,15 @@ describe("a body", () => {
 describe("sending the run back", () => {
   test("joins the pass to the key, and aborts what followed the target", async () => {
     const { calls, run, status } = await play(
-      flow(`
+      flow(
+        `
         draft: {kind: assign, depends_on: start, mode: append, value: 1}
         slow: {kind: http, method: POST, depends_on: draft, url: "${STUB}/?ms=5000"}
         nap: {kind: sleep, depends_on: draft, duration: 1s}
         check: {kind: assert, depends_on: nap, condition: size(vars.draft) == 2, on_error: "goto:draft"}
-        done: {kind: finish, depends_on: [slow, check]}`),
+        done: {kind: finish, depends_on: [slow, check]}`,
+        "concurrency: {max_runs: unlimited}",
+      ),
     );
     expect(calls.map(({ headers }) => headers["idempotency-key"])).toEqual([keyOf("slow"), keyOf("slow#2")]);
     expect([status, run.commands.map(({ type }) => type)]).toEqual(["completed", ["call", "abort", "call"]]);

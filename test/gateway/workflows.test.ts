@@ -38,7 +38,8 @@ test("a workflow is shown with its starts, schemas and definition", async () => 
 });
 
 describe("defining", () => {
-  const text = `steps:
+  const text = `concurrency: {max_runs: unlimited}
+steps:
   start: {kind: manual}
   done: {depends_on: start, kind: finish, output: "{{ config.region }}"}
 `;

@@ -27,6 +27,7 @@ test("failures in a row open it for all runs, and no call is made until the cool
 test("a success starts the count again, and leaves no state or timer", async () => {
   const { run, calls, held, world } = await deploy(http({ breaker }));
   for (const status of [503, 200, 503, 200]) await run({ status });
+  await world.runFor(0);
   expect([calls.length, held("Breaker"), await world.step()]).toEqual([4, 0, false]);
 });
 

@@ -14,7 +14,8 @@ async function memory(contents = {}) {
   for (const [key, value] of Object.entries(contents)) await call(key, "set", { value });
   /** One step in a run of its own: its output, or else its error. */
   const step = async (fields, inputs = {}) => {
-    const { output, error } = recordOf(await start(around(`{kind: ${fields}}`), { inputs }));
+    const workflow = around(`{kind: ${fields}}`, "concurrency: {max_runs: unlimited}");
+    const { output, error } = recordOf(await start(workflow, { inputs }));
     return error ?? output;
   };
   const reads = () => world.delivered.filter(({ service, handler }) => service === "Memory" && handler === "get");

@@ -82,7 +82,7 @@ describe("webhook.wait", () => {
     [{ value: "{{ inputs.days }}", unit: "days" }, 48 * HOUR_MS],
   ])("a timeout of %j is no failure", async (timeout, elapsedMs) => {
     const output = { webhook_received: false, timed_out: true, body: null, headers: {} };
-    expect(await play(asking({ timeout }), { inputs: { days: 2 } })).toMatchObject({
+    expect(await play(asking(timeout && { timeout }), { inputs: { days: 2 } })).toMatchObject({
       status: "completed",
       output,
       elapsedMs,
