@@ -29,7 +29,7 @@ async function attempt(host: Host, { task: id }: PushRef, order: PushOrder, told
   if (standing === told) return { told };
   const { pushCall } = await import("../src/outbound/a2a/push.ts");
   const settings = host.outbound();
-  const call = pushCall(order, task, settings.a2a?.push.allow_private ?? false);
+  const call = pushCall(order, task, settings.a2a?.push?.allow_private ?? false);
   const result = await perform({ call, timeoutMs: TIMEOUT_MS }, settings);
   if (result.type === "interrupted") throw new Error("the push was interrupted");
   if (result.type === "error") return { error: result.error, final: result.final ?? false, at: Date.now() };

@@ -47,6 +47,7 @@ export const policyOf = ({ vars, limits, streams, email, connectors, gateway, we
   email: email !== undefined,
   connectors: Object.keys(connectors),
   actions: new Map(Object.entries(connectors)),
+  peers: rest.a2a.peers.map(({ name }) => name),
   ...mcpPolicyOf(rest),
   intelligence: rest.intelligence,
   skills: Object.keys(rest.skills),
@@ -132,7 +133,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
 
   // Under a key that is wrong, the workflows are not held to that key's default.
   const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
-  const { webhooks, vars, fanOut, streams, email, connectors, intelligence, skills } = policyOf(config);
+  const { webhooks, vars, fanOut, streams, email, connectors, intelligence, skills, peers } = policyOf(config);
   const policy = {
     ...(isSound("webhooks") && isSound("gateway") && { webhooks }),
     ...(isSound("vars") && { vars }),
@@ -141,6 +142,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
     ...(isSound("intelligence") && { intelligence }),
     ...(isSound("skills") && { skills }),
     ...(isSound("email") && { email }),
+    ...(isSound("a2a") && { peers }),
     ...(Object.keys(mcpKeys).every(isSound) && mcpPolicyOf(config)),
     ...(isSound("connectors") && { connectors, actions: policyOf(config).actions }),
   };

@@ -25,6 +25,10 @@ const staticAuth = z
 
 const oauthAuth = oauth2.extend({ kind: z.literal("oauth2"), grant: z.literal("client_credentials").optional() });
 
+export const serverAuth = z.discriminatedUnion("kind", [staticAuth, oauthAuth], {
+  error: 'it must be "static" or "oauth2"',
+});
+
 const toolPatterns = oneOrMany(z.string().regex(/^[^*]+\*?$|^\*$/, "it must be a tool's name, or a prefix and a *"));
 
 const KEYS_OF = { endpoint: ["auth", "headers"], command: ["args", "env", "cwd"] } as const;
@@ -34,9 +38,7 @@ const server = z
     name,
     ns: name.optional(),
     endpoint: secretUrl.optional(),
-    auth: z
-      .discriminatedUnion("kind", [staticAuth, oauthAuth], { error: 'it must be "static" or "oauth2"' })
-      .optional(),
+    auth: serverAuth.optional(),
     headers: secretHeaders
       .refine((headers) => !Object.keys(headers).some((header) => SET_BY_THE_CLIENT.test(header)), {
         error: "the protocol's own headers are set by the MCP client itself",

@@ -116,7 +116,8 @@ export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?:
     on === "bodies" ||
     (on === "wait" && !flight.part && (group === "state" || group === "call"));
   const status = works ? "running" : "suspended";
-  if (status !== place.state.status || on !== "wait") machine.setStatus(place, status);
+  // A step that polls would otherwise fill its history.
+  if (status !== place.state.status || (on !== "wait" && !flight.round)) machine.setStatus(place, status);
   // Whoever makes a call enforces its timeout.
   if (on !== "call" && flight.timeoutMs)
     setTimer(machine.state, place, "timeout", flight.deadlineAt ?? machine.now + flight.timeoutMs);

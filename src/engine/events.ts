@@ -26,7 +26,7 @@ import { hearCheck, resume } from "./policies/clearance.ts";
 import { enqueue } from "./scheduler.ts";
 import type { Timer } from "./state.ts";
 import { finishUnwinding, stopAwaitingReports, takeReport } from "./unwinding.ts";
-import { expire, hear } from "./waiting.ts";
+import { expire, hear, hearReply } from "./waiting.ts";
 
 type EventOf<Type> = Extract<RunEvent, { type: Type }>;
 
@@ -95,13 +95,12 @@ async function onResult(machine: Machine, { ticket, result, aborted }: EventOf<"
   if (place?.state.flight?.mail?.sending) return onGateMailResult(machine, place, result);
   if (place?.state.flight?.on !== "call" || postpones(machine, place, result)) return;
   if (!aborted && (await hearModel(machine, place, result))) return;
-  if (result.type === "reply")
-    return ask(machine, place, () => place.listener.onReply?.(result.value, place.state.flight?.memo));
+  if (result.type === "reply") return hearReply(machine, place, result.value);
   if (aborted) return machine.end("cancelled", `the call of step "${place.id}" was cancelled in Restate`);
   if (result.type === "interrupted" && !isDurable(machine)) return onCrash(machine);
-  const { onNoReply } = place.listener;
   const why = result.type === "error" ? result.error : "a crash interrupted the call";
-  if (onNoReply) return ask(machine, place, () => onNoReply(why, place.state.flight?.memo));
+  const instead = place.listener.onNoReply?.(why, place.state.flight?.memo);
+  if (instead) return act(machine, place, instead);
   if (result.type === "error") return act(machine, place, { ...result, type: "fail" });
   if (place.step.onReplay === "skip") return settle(machine, place, "skipped");
   return act(machine, place, {

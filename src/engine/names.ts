@@ -182,8 +182,7 @@ class Context implements StepContext {
     return gateIdOf(this.machine.state, this.place.waitTicket);
   }
 
-  readonly isWrittenOut: StepContext["isWrittenOut"] = (field, entry) =>
-    this.place.step.fields.isWrittenOut(field, entry);
+  readonly isWrittenOut: StepContext["isWrittenOut"] = (...path) => this.place.step.fields.isWrittenOut(path);
   readonly evaluate: StepContext["evaluate"] = (expression, locals) => expression.evaluate(this.#seeing(locals));
   readonly holds: StepContext["holds"] = (expression, locals) => holds(expression, this.#seeing(locals));
 

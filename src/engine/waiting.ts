@@ -37,6 +37,15 @@ export function hear(machine: Machine, place: Place, value: Json): Promise<void>
   });
 }
 
+export function hearReply(machine: Machine, place: Place, value: Json): Promise<void> {
+  const { flight } = place.state;
+  return ask(machine, place, () => {
+    const action = place.listener.onReply?.(value, flight?.memo);
+    if (flight?.abandon && (action?.type === "done" || action?.type === "fail")) flight.abandon = undefined;
+    return action;
+  });
+}
+
 export function expire(machine: Machine, place: Place): Promise<void> {
   const { step, state } = place;
   leavePart(machine, place);

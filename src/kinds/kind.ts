@@ -63,7 +63,7 @@ export type Wait<Memo> = {
   expire?: Letter;
   /** Sent however the attempt ends. */
   leave?: Letter[];
-  /** Sent unless something that it heard ends the attempt. */
+  /** Sent unless something that it heard, or the reply to a later call, ends the attempt. */
   abandon?: Letter[];
   /** Sent if something that it heard ends the attempt. */
   acknowledge?: Letter[];
@@ -129,8 +129,8 @@ export interface StepContext {
   /** The step has `on_error: continue`. */
   tolerant: boolean;
   fanOut: number;
-  /** No part of the field, or of this entry of it, comes from the run's data. */
-  isWrittenOut(field: string, entry?: string): boolean;
+  /** No part of the field, or of what stands at this path in it, comes from the run's data. */
+  isWrittenOut(...path: string[]): boolean;
   evaluate(expression: Expression, locals?: JsonObject): Json | Promise<Json>;
   holds(expression: Expression, locals?: JsonObject): Promise<boolean>;
 }
@@ -164,6 +164,7 @@ export type Limits = {
   streams?: string[];
   email?: boolean;
   connectors?: string[];
+  peers?: string[];
   /** Those that are granted to workflows. */
   workflowTools?: string[];
   intelligence?: Intelligence;
@@ -229,8 +230,8 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   begin(fields: Parsed<Fields> & Parsed<Literals>, context: StepContext): Later<Action<NoInfer<Memo>>>;
   onReply?(reply: Json, memo: Memo): Action<Memo>;
   onAnswer?(answer: Answer, memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
-  /** Without it, a call that gets no reply fails the attempt. */
-  onNoReply?(error: string, memo: Memo): Action<Memo>;
+  /** Without it, or if it gives nothing, a call that gets no reply fails the attempt. */
+  onNoReply?(error: string, memo: Memo): Action<Memo> | undefined;
   /** `child` is a run that the step has started, for its record. */
   onHeard?(
     value: Json,

@@ -1,3 +1,5 @@
+import { a2aDelegate } from "./a2a/delegate.ts";
+import { a2aSend } from "./a2a/send.ts";
 import { a2aStart } from "./a2a/start.ts";
 import { a2aWait } from "./a2a/wait.ts";
 import { capability } from "./calls/capability.ts";
@@ -63,7 +65,7 @@ export const KINDS: readonly Kind[] = [
   ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
   ...[approval, human, pause, sleep],
   ...WAIT_FORMS,
-  ...[a2aStart, a2aWait],
+  ...[a2aStart, a2aWait, a2aSend, a2aDelegate],
   ...MEMORY_KINDS,
   ...ARTIFACT_KINDS,
   ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],
@@ -82,5 +84,5 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "subscribe".split(" ");
-export const UNBUILT_STEPS = `message a2a.send a2a.delegate
+export const UNBUILT_STEPS = `message
   agent subagent`.split(/\s+/);

@@ -76,10 +76,8 @@ export class Fields {
     this.#constant = isConstant ? value : undefined;
   }
 
-  isWrittenOut(field: string, entry?: string): boolean {
-    return !this.#template.dynamicPaths.some(
-      ([key, inner]) => key === field && (entry === undefined || inner === undefined || inner === entry),
-    );
+  isWrittenOut(path: Path): boolean {
+    return !this.#template.dynamicPaths.some((dynamic) => isWithin(path, dynamic) || isWithin(dynamic, path));
   }
 
   async render(environment: Environment): Promise<Rendered> {

@@ -17,6 +17,7 @@ export interface Policy {
   intelligence?: Limits["intelligence"];
   skills?: string[];
   actions?: Limits["actions"];
+  peers?: string[];
   mcpServers?: Limits["mcpServers"];
   mcpPurposes?: Limits["mcpPurposes"];
   workflowTools?: Limits["workflowTools"];

@@ -4,6 +4,7 @@ import type { Call, CallRequest, CallResult } from "../protocol/calls.ts";
 import type { BuiltInCall } from "../protocol/tools.ts";
 import { formatDuration } from "../values/duration.ts";
 import type { Json } from "../values/json.ts";
+import type { Peer } from "./a2a/peers.ts";
 import { callAction } from "./actions.ts";
 import { type Connector, findConnector, sendThrough } from "./connectors.ts";
 import { causeOf, FinalError, ModelError, UnconfiguredError } from "./failures.ts";
@@ -19,7 +20,7 @@ export interface OutboundSettings extends McpSettings, ModelSettings {
   directory: string;
   email?: MailServer;
   builtIn?(call: BuiltInCall, signal: AbortSignal): Promise<Json>;
-  a2a?: { push: { allow_private: boolean } };
+  a2a?: { peers?: Peer[]; push?: { allow_private: boolean } };
   connectors?: Record<string, Connector>;
 }
 
@@ -36,6 +37,10 @@ function dispatch(call: Call, settings: OutboundSettings, secrets: Secrets, sign
       return import("./mcp/calls.ts").then(({ callMcp }) => callMcp(call, settings, secrets, signal));
     case "model":
       return callModel(call, settings, secrets, signal);
+    case "a2a":
+      return import("./a2a/peers.ts").then(({ callPeer }) =>
+        callPeer(call, settings.a2a?.peers ?? [], secrets, signal),
+      );
     case "mail":
       return sendMail(call, settings.email, secrets, signal);
   }

@@ -4,6 +4,7 @@ import type { SecretParts } from "../values/secret-text.ts";
 import type { ActionCall } from "./actions.ts";
 import type { McpCall } from "./mcp-calls.ts";
 import type { ModelCall } from "./model-calls.ts";
+import type { PeerCall } from "./peer-calls.ts";
 import type { BuiltInCall } from "./tools.ts";
 
 /** An HTTP request with its secrets still unresolved, so it is safe to journal. */
@@ -34,7 +35,7 @@ export interface MailCall {
 /** `rejected` is there only if the server took the mail for some recipients and not for others. */
 export type MailReceipt = { message_id: string; accepted: string[]; rejected?: string[] };
 
-export type Call = ActionCall | BuiltInCall | HttpCall | MailCall | McpCall | ModelCall;
+export type Call = ActionCall | BuiltInCall | HttpCall | MailCall | McpCall | ModelCall | PeerCall;
 
 export interface CallRequest {
   run: string;

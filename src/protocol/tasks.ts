@@ -39,6 +39,10 @@ export type TaskState = (typeof STATE_OF)[RunStatus] | typeof INPUT_REQUIRED;
 
 export const isTerminal = (state: string): boolean => /_(COMPLETED|FAILED|REJECTED|CANCELED)$/.test(state);
 
+export const MAX_PARTS = 1000;
+/** A part holds one of these. */
+export const PART_CONTENTS = ["text", "data", "url", "raw"] as const;
+
 export type TaskMessage = {
   messageId: string;
   role: "ROLE_USER" | "ROLE_AGENT";

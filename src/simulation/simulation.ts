@@ -99,6 +99,10 @@ export class Simulation {
         const { turnedAway, state } = run ?? (await this.#create(input as StartRequest));
         return turnedAway ?? viewOf(state);
       }
+      // An `Effect` whose result nobody awaits.
+      case "call":
+        this.options.answer((input as { request: CallRequest }).request, this.world.now);
+        return null;
       // Nothing can be killed here.
       case "audit":
         return null;

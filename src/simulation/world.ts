@@ -27,7 +27,7 @@ export class World {
 
   constructor(
     public now: number,
-    /** Handles the letters for runs, which are not keepers. */
+    /** Handles the letters for runs and their effects, which are not keepers. */
     private readonly deliverToRun: (letter: Letter) => Promise<unknown>,
   ) {}
 
@@ -119,7 +119,7 @@ export class World {
 
   async #handle(sent: Letter): Promise<unknown> {
     const { service, key = "", handler, input } = sent;
-    if (service === "Run") return copy(await this.deliverToRun(copy(sent)));
+    if (service === "Run" || service === "Effect") return copy(await this.deliverToRun(copy(sent)));
     const handle = this.#keepers.get(service)?.handlers[handler];
     if (!handle) throw new Error(`there is no handler ${service}.${handler} on the virtual clock`);
     return copy(await handle(this.#contextOf(service, key), copy(input) as never));

@@ -160,7 +160,7 @@ describe("emit", () => {
     ["stream: orders", "stream needs subject"],
     ["subject: a", "subject needs stream"],
     ["stream: orders, subject: a, value: 1", "value and stream exclude each other"],
-    ["stream: orders, subject: a, forward: {peer: b}", "forward.peer is not supported"],
+    ["stream: orders, subject: a, forward: {peer: b, webhook: 'https://b.test'}", "either webhook or peer"],
     ["stream: orders, subject: a, forward: {webhook: 'file:///a'}", "is not an http or https URL"],
     [`stream: orders, subject: a, forward: {webhook: '${STUB}', allow_private: true}`, "private_network"],
     ["stream: orders, subject: a, forward: '{{ inputs.forward }}'", "private_network"],

@@ -2,11 +2,8 @@
 import { z } from "zod";
 import { Refusal } from "../../operations/refusal.ts";
 import { conversationName } from "../../protocol/conversations.ts";
-import type { ProtocolVersion } from "../../protocol/tasks.ts";
+import { MAX_PARTS, PART_CONTENTS, type ProtocolVersion } from "../../protocol/tasks.ts";
 import { check } from "../../values/shapes.ts";
-
-const MAX_PARTS = 1000;
-const CONTENTS = ["text", "data", "url", "raw"] as const;
 
 const part = z
   .object({
@@ -15,7 +12,7 @@ const part = z
     raw: z.string().nullish(),
     data: z.unknown().optional(),
   })
-  .refine((given) => CONTENTS.filter((key) => (given[key] ?? null) !== null).length === 1, {
+  .refine((given) => PART_CONTENTS.filter((key) => (given[key] ?? null) !== null).length === 1, {
     error: "a part holds one of text, data, url and raw",
   });
 

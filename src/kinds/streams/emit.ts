@@ -1,12 +1,14 @@
 import { z } from "zod";
-import type { HttpCall, HttpReply } from "../../protocol/calls.ts";
+import type { Call, HttpCall, HttpReply } from "../../protocol/calls.ts";
 import { type Letter, letter } from "../../protocol/letters.ts";
+import type { PeerReply } from "../../protocol/peer-calls.ts";
 import { type Appended, correlation, type StreamEvent, subject } from "../../protocol/streams.ts";
-import type { Json, JsonObject } from "../../values/json.ts";
+import { type Json, type JsonObject, valueAt } from "../../values/json.ts";
 import { MAX_EVENT_BYTES } from "../../values/limits.ts";
-import { type Finding, json, name, notBuilt } from "../../values/shapes.ts";
+import { type Finding, json, name } from "../../values/shapes.ts";
 import { checkSize } from "../../values/size.ts";
 import { shorten } from "../../values/text.ts";
+import { checkPeer, commandParts, sending } from "../a2a/messages.ts";
 import { url } from "../calls/http.ts";
 import { type Action, defineKind, done, fail } from "../kind.ts";
 import { checkDeclared } from "./declared.ts";
@@ -15,7 +17,12 @@ const MAX_LOGGED_LENGTH = 4000;
 const OF_AN_EVENT = ["subject", "data", "correlation", "forward"];
 const OF_A_NOTE = ["note", "audit", "value"];
 
-const forward = z.strictObject({ webhook: url, allow_private: z.boolean().default(false), ...notBuilt("peer") });
+const FORWARDED = "stream.forwarded";
+
+const forward = z
+  .strictObject({ webhook: url.optional(), allow_private: z.boolean().optional(), peer: name.optional() })
+  .refine(({ webhook, peer }) => !webhook !== !peer, "it needs either webhook or peer")
+  .refine(({ peer, allow_private }) => !peer || allow_private === undefined, "allow_private goes only with webhook");
 
 type Receipt = Pick<StreamEvent, "id" | "seq" | "stream" | "subject">;
 /** The data is kept only to be forwarded. */
@@ -39,7 +46,8 @@ function checkForm(written: JsonObject): Finding[] {
   ];
 }
 
-function forwarding({ webhook, allow_private }: z.output<typeof forward>, event: StreamEvent): HttpCall {
+function forwarding({ webhook = "", allow_private = false, peer }: z.output<typeof forward>, event: StreamEvent): Call {
+  if (peer) return sending(peer, event.id, commandParts(FORWARDED, { ...event }));
   const headers: HttpCall["headers"] = [
     ["Content-Type", ["application/json"]],
     ["Idempotency-Key", [event.id]],
@@ -77,7 +85,11 @@ export const emit = defineKind({
     value: json.default(null),
   },
   placementAt: ([field, inner]) => (field === "forward" && inner === "webhook" ? "url" : "text"),
-  check: (written, limits) => [...checkForm(written), ...checkDeclared(written, limits)],
+  check: (written, limits) => [
+    ...checkForm(written),
+    ...checkDeclared(written, limits),
+    ...checkPeer(valueAt(written, ["forward", "peer"]), limits, ["forward", "peer"]),
+  ],
   begin(fields, { id: step, run, idempotencyKey: id }): Action<Memo> {
     const { stream, subject = "", data, correlation, forward } = fields;
     const speaker = `step "${step}" in run ${run.id} of workflow "${run.workflow}"`;
@@ -106,9 +118,12 @@ export const emit = defineKind({
     const event = { ...receipt, data: forward.data, correlation: forward.correlation, ts: appended.ts };
     return { type: "call", call: forwarding(forward, event), memo: { speaker, receipt } };
   },
-  onReply(reply: Json, memo: Memo) {
-    const { status } = reply as HttpReply;
-    return status < 400 ? done(memo.receipt) : unforwarded(`HTTP status ${status}`, memo);
+  onReply(value: Json, memo: Memo) {
+    const reply = value as HttpReply | PeerReply;
+    if ("error" in reply) return unforwarded(reply.error.message, memo);
+    return "status" in reply && reply.status >= 400
+      ? unforwarded(`HTTP status ${reply.status}`, memo)
+      : done(memo.receipt);
   },
   onNoReply: unforwarded,
   onTimeout: (memo: Memo) => (memo.receipt.seq ? unforwarded("it timed out", memo) : undefined),

@@ -41,7 +41,7 @@ export function findServer(settings: McpSettings, wanted: McpCall["server"]): Mc
   throw new UnconfiguredError(`the configuration has no ${what}`);
 }
 
-function credentialsOf({ auth }: McpServer): Record<string, SecretParts> {
+export function credentialsOf({ auth }: McpServer): Record<string, SecretParts> {
   if (!auth || auth.kind === "oauth2") return {};
   return { [auth.header ?? "Authorization"]: auth.value ?? ["Bearer ", ...(auth.token ?? [])] };
 }
