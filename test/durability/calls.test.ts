@@ -129,6 +129,31 @@ describe.each(["quick", "effect"] as const)("a call on the %s path", (path) => {
     expect(remote.callsTo("/large")).toHaveLength(1);
   });
 
+  test("whose server calls back before it replies is heard in a new body, a new pass and a compensation", async () => {
+    const statuses = [];
+    remote.on("/ask", async (response, { body }) => {
+      statuses.push((await fetch(body.url, { method: "POST" })).status);
+      response.end();
+    });
+    const ask = remote.post("/ask", { json: { url: "{{ steps.paid.url }}" } });
+    const paid = { kind: "webhook.wait", depends_on: "ask", timeout: "20s" };
+    const body = { steps: { ask, paid } };
+    const steps = {
+      each: { kind: "foreach", over: [1, 2, 3], batch: { parallel: 2 }, body, compensate: { kind: "subgraph", body } },
+      loop: { kind: "iterate", max_iterations: 2, body },
+      ask,
+      paid,
+      count: { kind: "assign", value: [1], writes: "passes", mode: "append" },
+      again: { kind: "switch", on: "CEL: size(vars.passes)", cases: { 1: "ask", 2: "stop" } },
+      stop: { kind: "fail", message: "undo" },
+    };
+    await api.define("early", chain(steps));
+    const run = await api.run("early");
+    expect(run).toMatchObject({ status: "failed", steps: { each: { compensation: { status: "done" } } } });
+    expect(statuses).toEqual(Array(8).fill(202));
+    expect(run.steps.paid.output.webhook_received).toBe(true);
+  });
+
   test("leaves no invocation behind, and no complaint in the log", async () => {
     const unfinished = "SELECT target, status FROM sys_invocation WHERE status NOT IN ('scheduled', 'completed')";
     await expect.poll(() => sql(api, unfinished)).toEqual([]);

@@ -84,15 +84,19 @@ test("pauses and breakpoints survive SIGKILL, with all that was acknowledged mea
   for (const id of [held.id, hooked]) await api.reaches(id, "paused");
   expectProblem(await order("resume", held.id), 409, "the deployment is paused");
   for (const id of [paused.id, held.id]) expect(await atRest(api, id)).toEqual([]);
+  const alarm = await atRest(api, open.id);
+  expect(alarm).toMatchObject([{ due: expect.any(String) }]);
 
   await api.crash();
+  expect(await atRest(api, open.id)).toEqual(alarm);
   expect(await api.ok("GET", "/v1/deployment")).toMatchObject({ status: "paused", by: "ops", reason: "upgrade" });
   await until("the timed pause's end", async () => (await api.get(timed.id)).steps.it.status === "done");
   expect(remote.calls.filter(({ path }) => /paused|broken|held|hooked/.test(path))).toEqual([]);
 
   await api.ok("POST", "/v1/deployment/resume");
   for (const id of [held.id, hooked]) expect((await api.ended(id)).status).toBe("completed");
-  expect((await api.ended(timed.id)).output.by).toBeNull();
+  const { by, paused_ms } = (await api.ended(timed.id)).output;
+  expect([by, paused_ms >= 3000]).toEqual([null, true]);
   await stoppedBefore(broken.id, "two");
   for (const { id } of [paused, broken, open]) {
     expect((await api.get(id)).status).toBe("paused");

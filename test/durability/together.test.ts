@@ -122,8 +122,10 @@ test("every wait lives through SIGKILL with its deadline, and ends once", { time
     waiting("webhook"),
   ]);
   const lasting = [armed, parent, follower, joiner, asker, talker, called];
+  const others = ["deadline", "condition", "event", "following", "message", "schedule", "callback", "sleep"];
+  const idle = await Promise.all(others.map((name) => waiting(name, { name: "never", run: top.id })));
   const alarms = () =>
-    Promise.all(lasting.map(async ({ id }) => (await invocationsOf(api, id)).filter(({ due }) => due)));
+    Promise.all([...lasting, ...idle].map(async ({ id }) => (await invocationsOf(api, id)).filter(({ due }) => due)));
   const alarmsBefore = await until(
     "the alarms",
     async () => (await alarms()).every(({ length }) => length) && alarms(),
@@ -141,6 +143,7 @@ test("every wait lives through SIGKILL with its deadline, and ends once", { time
   await api.crash();
 
   expect(await alarms()).toEqual(alarmsBefore);
+  await Promise.all(idle.map(({ id }) => client.cancel(id)));
   const expired = await Promise.all(expiring.map(async ({ id }) => (await api.ended(id)).steps.it));
   expect(expired.map(({ status }) => status)).toEqual([...Array(3).fill("done"), ...Array(11).fill("timeout")]);
   for (const { attempt, finished_at } of expired) expect([attempt, Date.parse(finished_at) >= at]).toEqual([1, true]);

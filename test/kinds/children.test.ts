@@ -223,6 +223,20 @@ describe.each(["workflow.wait", "wait, on: run"])("%s", (kind) => {
   });
 });
 
+test("the output of an async step stands for its run, and a wait for that run takes on_timeout", async () => {
+  const run = "run: '{{ steps.call.output }}'";
+  const parent = flow(`
+    call: {kind: workflow, depends_on: start, name: slow, mode: async}
+    brief: {kind: wait, depends_on: call, on: run, ${run}, timeout: 1h, on_timeout: tell}
+    tell: {kind: workflow.signal, name: hurry, ${run}}
+    stop: {kind: workflow.cancel, depends_on: tell, reason: too slow, ${run}}
+    it: {kind: workflow.wait, depends_on: stop, ${run}}
+    done: {kind: finish, depends_on: it, output: "{{ steps.it.output }}"}`);
+  const { steps, output } = await (await deployment(parent, slow)).finish("sample");
+  expect(steps).toMatchObject({ brief: { status: "timeout" }, tell: { output: { delivered: 0 } } });
+  expect(output).toMatchObject({ run: steps.call.output.run, status: "cancelled", error: "too slow" });
+});
+
 test("workflow.cancel cancels a run within its principal's reach, and its own at once", async () => {
   const { start, finish } = await deployment(
     slow,

@@ -29,6 +29,12 @@ test("a human gate's mail says how long it is open", async () => {
   ]);
 });
 
+test("a human gate takes its own subject and text, and reminds until its timeout", async () => {
+  const { run } = await play(gate({ subject: "Why?", text: "Tell us", remind_every: "10h" }, { kind: "human" }));
+  const mail = { subject: expect.stringContaining("Why?"), text: expect.stringMatching(/^Tell us\n\nhttp/) };
+  expect(mailsOf(run)).toMatchObject([mail, mail, mail]);
+});
+
 test.each([
   ["Order {{ inputs.id }}", "Order 7\n\nURL"],
   ["See {{ steps.it.url }} now", "See URL now"],

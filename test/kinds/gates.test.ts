@@ -31,6 +31,11 @@ describe("an approval", () => {
     ]);
   });
 
+  test.each(["operator", "user"])("may be addressed to the role %s by its name alone", async (role) => {
+    const { run } = await play(around({ kind: "approval", question: "OK?", to: role }));
+    expect(run.openGates[0].to).toMatchObject({ roles: [role] });
+  });
+
   test("gives who decided, when and why", async () => {
     const { run } = await begin(approval({ on_deny: "continue" }));
     await decide(run, "it", deny("ada", "too dear"));

@@ -18,6 +18,13 @@ test("the output is the server's receipt", async () => {
   expect([text, output]).toEqual(["Hi <b>", { message_id: `<${id}@stub.test>`, accepted: ["ada@example.com"] }]);
 });
 
+test("a server that hangs meets the timeout, and then the breaker", async () => {
+  const document = notify({ timeout: "5s", retry: { max: 1 }, breaker: { failures: 1, cooldown: "1h" } });
+  const { run, steps } = await play(document, { answer: () => ({ result: { type: "interrupted" }, delayMs: 60_000 }) });
+  expect([mailsOf(run).length, steps.it.attempt]).toEqual([1, 2]);
+  expect(steps.it.error).toMatch(/^breaker open/);
+});
+
 describe("recipients", () => {
   const inputs = { one: " b@x.io ", many: ["b@x.io", "c@x.io"], name: "Doe, Jo", none: null };
 

@@ -29,6 +29,11 @@ test.each([
   expect(fitsSchema(document)).toBe(false);
 });
 
+test.each(["sleep, duration: 1w", "schedule.wait, until: 2030-01-01"])("a timeout cuts {%s} short", async (fields) => {
+  const { steps, elapsedMs } = await play(around(`{kind: ${fields}, timeout: 1h}`));
+  expect([steps.it.status, elapsedMs]).toEqual(["timeout", 3_600_000]);
+});
+
 describe("a wait on a condition", () => {
   const HOUR_MS = 3_600_000;
   const beside = (condition: string, steps: string, more = "") =>

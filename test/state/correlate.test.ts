@@ -28,6 +28,13 @@ test("a set fires once it has an event of each subject, in the order of `on`, an
   expect(world.delivered.filter(({ handler }) => handler === "tick")).toEqual([]);
 });
 
+test("`inputs` are rendered from the set", async () => {
+  const { send, simulation } = await deployment([joining("inputs: {parcel: '{{ payload.events.1.data }}'}")]);
+  await send("shipped", "P7", of("A"));
+  await send("paid", 90, of("A"));
+  expect([...simulation.runs.values()].map((run) => run.read(run.state.inputs))).toEqual([{ parcel: "P7" }]);
+});
+
 test("`by` is a path into the event, and one that lacks it is passed over with a warning", async () => {
   const { send, outputs, world } = await deployment([joining("by: data.order")]);
   await send("paid", { order: 7 });

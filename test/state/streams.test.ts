@@ -146,6 +146,16 @@ describe("emit", () => {
     expect(world.log).toEqual([expect.stringMatching(`warn: .*could not forward event 1 of stream "orders".*${why}`)]);
   });
 
+  test("a forward has the step's timeout, and may be let into the private network", async () => {
+    const { start, world } = await deployment();
+    const run = await start(
+      around(`{${EMIT}, timeout: 2s, forward: {webhook: '${STUB}/?ms=9000', allow_private: true}}`),
+    );
+    expect(run.commands.find(({ type }) => type === "call").request.call.allowPrivate).toBe(true);
+    await world.runFor(2000);
+    expect([recordOf(run).status, world.log]).toEqual(["completed", [expect.stringContaining("timed out")]]);
+  });
+
   test("without a stream, it logs its note and its audit record, and gives its value", async () => {
     const { start, world } = await deployment();
     const run = await start(around('{kind: emit, note: "a\\nb", audit: {paid: 3}, value: [1]}'));

@@ -58,6 +58,16 @@ describe("arming", () => {
   });
 });
 
+test("a once start gives its inputs as they are written, and no edit or restart fires it again", async () => {
+  const boot = (description) => triggered("kind: once, inputs: {n: 2, by: '{{ env.instance }}'}", { description });
+  const { world, configure, runsOf, payloadsOf } = await deploy([boot("first")]);
+  await world.runFor(MINUTE);
+  await configure([boot("second")], { restarted: true });
+  await world.runFor(MINUTE);
+  expect(runsOf().map((run) => run.read(run.state.inputs))).toEqual([{ n: 2, by: "{{ env.instance }}" }]);
+  expect(payloadsOf()).toEqual([{ fired_at: world.now - 2 * MINUTE }]);
+});
+
 describe("revisions", () => {
   test("a stale replica undoes nothing", async () => {
     const deployment = await deploy([]);

@@ -1,3 +1,4 @@
+import { createHmac } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { approve, around, decide, errorsOf, flow, play, recordOf, STUB } from "../support/virtual.ts";
 import { NAMED, SECRET, virtualGateway } from "./virtual-gateway.ts";
@@ -270,11 +271,24 @@ describe("wait on a webhook", () => {
     expect(record().status).toBe("completed");
   });
 
-  test("auth guards the URL, and a refused call uses nothing up", async () => {
-    const { send, url, record } = await started(waiting({ auth: { bearer: NAMED } }));
+  const seal = createHmac("sha256", SECRET).update("{}").digest("hex");
+  test.each([
+    [{ bearer: NAMED }, "authorization", `Bearer ${SECRET}`],
+    [{ header: { name: "X-Pass", equals: NAMED } }, "x-pass", SECRET],
+    [{ hmac: { secret: NAMED, header: "X-Seal", prefix: "mac:" } }, "x-seal", `mac:${seal}`],
+    [{ hmac: { secret: NAMED, scheme: "github" } }, "x-hub-signature-256", `sha256=${seal}`],
+  ])("auth %j guards the URL, and a refused call uses nothing up", async (auth, header, credential) => {
+    const { send, url, record } = await started(waiting({ auth }));
     expect((await send(url, {})).status).toBe(401);
-    expect((await send(url, {}, { authorization: `Bearer ${SECRET}` })).status).toBe(202);
-    expect(JSON.stringify(record())).not.toContain(SECRET);
+    expect((await send(url, {}, { [header]: credential })).status).toBe(202);
+    expect(record().status).toBe("completed");
+    expect(JSON.stringify(record())).not.toContain(credential);
+  });
+
+  test("auth: {none: true} opens a fixed path in spite of default_auth", async () => {
+    const config = { webhooks: { default_auth: { bearer: NAMED } } };
+    const { send } = await started(waiting({ path: "/paid", auth: { none: true } }), config);
+    expect((await send("/paid", {})).status).toBe(202);
   });
 
   test("default_auth guards a fixed path, and not a URL that cannot be guessed", async () => {

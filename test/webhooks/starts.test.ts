@@ -123,6 +123,12 @@ describe("routing", () => {
     for (const path of ["/in/x", "/In", "//in", "/v1/in"]) expect((await by("POST", path)).status).toBe(404);
   });
 
+  test.each(["HEAD", "PATCH", "DELETE", "OPTIONS"])("takes %s if it is named", async (methods) => {
+    const { send, simulation } = await hook({ methods, respond: "ack" });
+    const replies = [await send("/in"), await send("/in", undefined, {}, methods)];
+    expect([...replies.map(({ status }) => status), simulation.runs.size]).toEqual([405, 202, 1]);
+  });
+
   test("a disarmed workflow takes nothing until it is armed", async () => {
     const { send, api } = await hook({}, {}, { armed: false });
     expect((await send("/in")).status).toBe(404);
