@@ -38,10 +38,10 @@ test("a workflow is shown with its starts, schemas and definition", async () => 
 });
 
 describe("defining", () => {
-  const text = `concurrency: {max_runs: unlimited}
-steps:
+  const text = `steps:
   start: {kind: manual}
   done: {depends_on: start, kind: finish, output: "{{ config.region }}"}
+concurrency: {max_runs: unlimited}
 `;
 
   test("YAML and JSON give the same definition, which can run at once", async () => {
