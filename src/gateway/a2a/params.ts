@@ -3,6 +3,7 @@ import { z } from "zod";
 import { Refusal } from "../../operations/refusal.ts";
 import { conversationName } from "../../protocol/conversations.ts";
 import { MAX_PARTS, PART_CONTENTS, type ProtocolVersion } from "../../protocol/tasks.ts";
+import { isObject } from "../../values/json.ts";
 import { check } from "../../values/shapes.ts";
 
 const part = z
@@ -45,7 +46,20 @@ const PARAMS = {
   "0.3": paramsWith(z.literal("user"), legacyPart),
 };
 
-export function checkParams(params: unknown, version: ProtocolVersion): void {
+/** The SDK also reads a field by its name in the proto file, such as `page_size`. */
+function inCamelCase(given: unknown): unknown {
+  if (!isObject(given)) return given;
+  const renamed = Object.entries(given).map(([key, value]) => [
+    key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase()),
+    key === "message" || key === "configuration" ? inCamelCase(value) : value,
+  ]);
+  return Object.fromEntries(renamed);
+}
+
+/** Gives them under the names by which they were checked. */
+export function checkParams(given: unknown, version: ProtocolVersion): unknown {
+  const params = inCamelCase(given);
   const [first] = check(PARAMS[version], params, "params").findings ?? [];
   if (first) throw new Refusal("malformed", first.message);
+  return params;
 }

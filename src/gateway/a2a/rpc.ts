@@ -75,11 +75,11 @@ export async function answer(request: FastifyRequest, reply: FastifyReply): Prom
     if (!call)
       throw new A2aRefusal("INVALID_REQUEST", 'the body must be one call: {"jsonrpc": "2.0", id, method, params}');
     version = versionOf(request, call.method);
-    checkParams(call.params, version);
+    const params = checkParams(call.params, version);
 
     const handler = new Handler(request, version, extensionsOf(request, reply), untilGone(reply));
     const transport = new (version === "1.0" ? JsonRpcTransportHandler : LegacyJsonRpcTransportHandler)(handler);
-    const response = await transport.handle(call, new ServerCallContext());
+    const response = await transport.handle({ ...call, params }, new ServerCallContext());
     if (!(Symbol.asyncIterator in response)) {
       if (!("error" in response)) return reply.send(response);
       // What the handler has not thrown is the transport's failure to read the parameters.
