@@ -94,7 +94,10 @@ export async function follow(run: Followed, progress: Progress, { asks }: { asks
           children.add(event.child);
           followChildren();
         }
-        if (event.type === "step" && (isSettled(event.status) || event.error !== null)) {
+        if (
+          event.type === "gate.decided" ||
+          (event.type === "step" && (isSettled(event.status) || event.error !== null))
+        ) {
           gates.get(event.step)?.abort();
           gates.delete(event.step);
         } else if (event.type === "gate.opened") {

@@ -10,7 +10,7 @@ import { artifactOf } from "../client/artifacts.ts";
 import type { RunEventRecord } from "../client/events.ts";
 import type { DataFolder } from "../embedded/data-folder.ts";
 import type { EmbeddedRestate } from "../embedded/server.ts";
-import { everyStepOf } from "../language/definition.ts";
+import { everyStepOf, opensGates } from "../language/definition.ts";
 import { getArtifact } from "../operations/artifacts.ts";
 import { answerGate, getGate } from "../operations/gates.ts";
 import { watchRun } from "../operations/history.ts";
@@ -62,7 +62,7 @@ class RunHere {
     const { deployment } = this.stack;
     const steps = this.order.configuration.workflows.flatMap(({ definition }) => everyStepOf(definition.graph));
     // A run pins the address that its steps' URLs begin with.
-    if (steps.some(({ callback, kind }) => callback || kind.onVotes)) await this.#openGateway();
+    if (steps.some((step) => step.callback || opensGates(step))) await this.#openGateway();
     await this.stack.start();
     const { id } = await this.#begin();
     const followed = this.#followed(id);

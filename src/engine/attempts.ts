@@ -11,7 +11,7 @@ import { makeCall } from "./calls.ts";
 import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts";
 import { mailGate } from "./gate-mail.ts";
 import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
-import { consult } from "./models/talk.ts";
+import { consult, takeUpTalk } from "./models/talk.ts";
 import { compute } from "./names.ts";
 import { beginPart, endPart } from "./parts.ts";
 import { stopsAtBreakpoint } from "./pauses.ts";
@@ -79,7 +79,8 @@ async function launch(machine: Machine, place: Place): Promise<void> {
   let cacheKey: string | undefined;
   const outcome = await compute(machine, place, async (context, environment) => {
     const fields = await step.fields.render(environment);
-    timeout = fields.timeout;
+    const own = step.kind.timeoutOf?.(fields);
+    timeout = own ? Math.min(own, fields.timeout ?? own) : fields.timeout;
     const action = await step.kind.begin(Object.assign({}, step.literals, fields), context);
     if (step.policies?.cache) cacheKey = await cacheKeyOf(step, action, context, environment);
     return action;
@@ -88,7 +89,7 @@ async function launch(machine: Machine, place: Place): Promise<void> {
   state.flight = { on: "retry", clearance: state.flight?.clearance, timeoutMs, retryUntil };
   const action = "value" in outcome ? outcome.value : fail(messageOf(outcome.error));
   if (step.policies && holdsBack(machine, place, action, cacheKey)) return;
-  await act(machine, place, action);
+  await act(machine, place, takeUpTalk(place) ?? action);
 }
 
 /** Asks the step's kind for an action, and carries it out. */
@@ -117,7 +118,8 @@ export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?:
     (on === "wait" && !flight.part && (group === "state" || group === "call"));
   const status = works ? "running" : "suspended";
   // A step that polls would otherwise fill its history.
-  if (status !== place.state.status || (on !== "wait" && !flight.round)) machine.setStatus(place, status);
+  if (status !== place.state.status || (on !== "wait" && !flight.round && !flight.parts))
+    machine.setStatus(place, status);
   // Whoever makes a call enforces its timeout.
   if (on !== "call" && flight.timeoutMs)
     setTimer(machine.state, place, "timeout", flight.deadlineAt ?? machine.now + flight.timeoutMs);
@@ -126,7 +128,7 @@ export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?:
 
 export async function act(machine: Machine, place: Place, action: Action): Promise<void> {
   const { state: run, now } = machine;
-  const { ticket } = place;
+  const ticket = place.waitTicket;
   if (place.state.flight?.part && (action.type === "done" || action.type === "fail"))
     return endPart(machine, place, action);
   switch (action.type) {
@@ -156,16 +158,12 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
     case "gate": {
       const { terms } = action;
       if (JSON.stringify(terms).length > MAX_GATE_BYTES) {
-        return failAttempt(
-          machine,
-          place,
-          fail(`the question and its details are over the limit of ${inMib(MAX_GATE_BYTES)}`),
-        );
+        return act(machine, place, fail(`the question and its details are over the limit of ${inMib(MAX_GATE_BYTES)}`));
       }
-      const { timeoutMs } = takeOff(machine, place, "gate");
+      const { timeoutMs, deadlineAt = timeoutMs ? now + timeoutMs : null } = takeOff(machine, place, "gate");
       const id = gateIdOf(run, ticket);
       const about = { run: run.id, workflow: run.workflow, step: place.id, ticket, initiator: run.principal };
-      const gate = { openedAt: now, id, ...about, ...terms, deadlineAt: timeoutMs ? now + timeoutMs : null };
+      const gate = { openedAt: now, id, ...about, ...terms, deadlineAt };
       machine.commands.push({ type: "open-gate", gate });
       announceQuestion(machine, gate);
       machine.history.push({ at: now, type: "gate.opened", gate: id, step: place.id, question: terms.question });

@@ -20,6 +20,7 @@ import { onGateMailResult, sendGateMail } from "./gate-mail.ts";
 import type { Machine } from "./machine.ts";
 import { hearAllowance, seekAllowance } from "./models/budgets.ts";
 import { hearModel } from "./models/talk.ts";
+import { leavePart } from "./parts.ts";
 import { dropRequestedPauses, onPauseEvent } from "./pauses.ts";
 import { attemptOf, gateIdOf, type Place } from "./place.ts";
 import { hearCheck, resume } from "./policies/clearance.ts";
@@ -103,6 +104,8 @@ async function onResult(machine: Machine, { ticket, result, aborted }: EventOf<"
   if (instead) return act(machine, place, instead);
   if (result.type === "error") return act(machine, place, { ...result, type: "fail" });
   if (place.step.onReplay === "skip") return settle(machine, place, "skipped");
+  // Or a model would hear of it, and could ask for the call again.
+  leavePart(machine, place);
   return act(machine, place, {
     ...fail("a crash interrupted the call, and on_replay: fail forbids sending it again"),
     final: true,
@@ -112,15 +115,10 @@ async function onResult(machine: Machine, { ticket, result, aborted }: EventOf<"
 function onGate(machine: Machine, place: Place, outcome: GateOutcome): Promise<void> {
   if (outcome.type !== "decided") return act(machine, place, timedOut(place));
   const { votes } = outcome;
-  machine.history.push({
-    at: machine.now,
-    type: "gate.decided",
-    gate: gateIdOf(machine.state, place.ticket),
-    step: place.id,
-    votes,
-  });
-  announceAnswer(machine, gateIdOf(machine.state, place.ticket), place.id, votes);
-  return ask(machine, place, () => place.step.kind.onVotes?.(votes, place.step.literals));
+  const gate = gateIdOf(machine.state, place.waitTicket);
+  machine.history.push({ at: machine.now, type: "gate.decided", gate, step: place.id, votes });
+  announceAnswer(machine, gate, place.id, votes);
+  return ask(machine, place, () => place.listener.onVotes?.(votes, place.step.literals));
 }
 
 export async function onTimer(machine: Machine, timer: Timer): Promise<void> {
@@ -138,7 +136,11 @@ export async function onTimer(machine: Machine, timer: Timer): Promise<void> {
   flight.timers = flight.timers?.filter((set) => set !== purpose);
   if (flight.mail && purpose === "wake") await sendGateMail(machine, place);
   else if (flight.on === "gate")
-    machine.commands.push({ type: "expire-gate", id: gateIdOf(machine.state, ticket), ticket });
+    machine.commands.push({
+      type: "expire-gate",
+      id: gateIdOf(machine.state, place.waitTicket),
+      ticket: place.waitTicket,
+    });
   else if (purpose === "timeout" && flight.expire) machine.tell([flight.expire]);
   else if (purpose === "timeout") await expire(machine, place);
   else if (flight.on === "retry") enqueue(machine, place);

@@ -26,7 +26,7 @@ export interface GateMail extends Pick<Gate, "openedAt" | "deadlineAt"> {
 const mailOf = ({ state }: Place): GateMail => state.flight?.mail as GateMail;
 
 function record(machine: Machine, place: Place, reminder: number, outcome: MailReceipt | string): void {
-  const about = { at: machine.now, gate: gateIdOf(machine.state, place.ticket), step: place.id, reminder };
+  const about = { at: machine.now, gate: gateIdOf(machine.state, place.waitTicket), step: place.id, reminder };
   machine.history.push(
     typeof outcome === "string"
       ? { ...about, type: "gate.mail_failed", error: shorten(outcome, MAX_ERROR_LENGTH) }

@@ -123,7 +123,7 @@ export class Machine {
     if (isSettled(status) && state.startedAt !== undefined) state.finishedAt = this.now;
     const step = viewOfStep(state, place.id);
     if (state.undo && status === "done") keepUndo(this, state.undo, state);
-    if (isSettled(status)) state.undo = undefined;
+    if (isSettled(status)) state.undo = state.unanswered = undefined;
     if (scope.owner && scope.state.undoes?.site === scope.owner.step.id) scope.owner.state.compensation = step;
     // The run's record shows the outputs of the top level.
     this.history.push({ at: this.now, type: "step", step: scope.owner ? step : { ...step, output: undefined } });
@@ -140,16 +140,19 @@ export class Machine {
     if (!flight) return;
     clearTimers(this.state, place);
     for (const key of Object.keys(flight.open ?? {})) this.closeScope(this.scope(key) as Scope);
-    if ((flight.on === "call" && !answered) || flight.mail?.sending)
-      this.commands.push({ type: "abort", ticket: place.callTicket });
-    if (flight.on === "gate")
-      this.commands.push({ type: "close-gate", id: gateIdOf(this.state, ticket), ticket, decided: answered });
+    if (flight.on === "call" && !answered) this.commands.push({ type: "abort", ticket: place.callTicket });
+    if (flight.on === "gate") this.closeGate(place, answered);
     if (flight.watches) this.state.watching = this.state.watching?.filter((other) => other !== ticket);
     if (this.state.pauses) endStepPause(this, ticket);
     this.tell(flight.leave);
     this.tell(flight.abandon);
     if (flight.clearance) this.tell(Object.values(flight.clearance.undo));
     state.flight = undefined;
+  }
+
+  closeGate({ state, callTicket, waitTicket: ticket }: Place, decided: boolean): void {
+    if (state.flight?.mail?.sending) this.commands.push({ type: "abort", ticket: callTicket });
+    this.commands.push({ type: "close-gate", id: gateIdOf(this.state, ticket), ticket, decided });
   }
 
   cancelStep(place: Place): void {

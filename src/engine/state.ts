@@ -79,6 +79,8 @@ export interface StepState extends StepView {
   /** How often each of its edges has sent the run back. */
   sentBack?: [target: string, times: number][];
   flight?: Flight;
+  /** An exchange that a failed model call broke off. The next attempt goes on with it, and so repeats no tool call. */
+  unanswered?: { talk: Talk; memo: unknown };
   /** Of its last failure. */
   cause?: Cause;
   undo?: Undo;

@@ -106,8 +106,8 @@ export type Action<Memo = unknown> =
   | { type: "sleep"; forMs: number; memo: Memo }
   | { type: "gate"; terms: GateTerms; notify?: GateNotify }
   | { type: "callback"; path?: string }
-  /** `onPart` hears how the part ended. With a null `memo`, the attempt ends as the part does. */
-  | { type: "part"; part: PartName; input: unknown; memo: Memo | null }
+  /** `onPart` hears how the part ended. With a null `memo`, the attempt ends as the part does. `say` is a `Consult`'s. */
+  | { type: "part"; part: PartName; input: unknown; memo: Memo | null; say?: ModelMessage[] }
   | { type: "contain"; memo: Memo; items?: Json[] }
   | { type: "steer"; memo: Memo; open: Slot[]; wakeInMs?: number };
 
@@ -216,6 +216,8 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   /** For a start: the keeper to arm. `own` is a key that no other start has. */
   keeper?(literals: Parsed<Literals>, own: string): Pick<Letter, "service" | "key">;
   callback?(literals: Parsed<Literals>): Callback;
+  /** A bound on an attempt that its own fields set, beside `timeout`. */
+  timeoutOf?(fields: Parsed<Fields>): number | undefined;
   placementAt?(path: Path): Placement;
   /** Faults that involve several fields, as they are written. */
   check?(written: JsonObject, limits: Limits): Finding[];
@@ -239,7 +241,12 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
     context: StepContext,
     literals: Parsed<Literals>,
   ): Later<Action<Memo> & { child?: string }>;
-  onPart?(outcome: Success | Failure, memo: Memo, context: StepContext): Later<Action<Memo>>;
+  onPart?(
+    outcome: Success | Failure,
+    memo: Memo,
+    context: StepContext,
+    literals: Parsed<Literals>,
+  ): Later<Action<Memo>>;
   onChange?(memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
   onWake?(memo: Memo, context: StepContext, literals: Parsed<Literals>): Later<Action<Memo>>;
   /** Without it, or if it gives nothing, the attempt ends `timeout`. */
@@ -255,11 +262,11 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   localsOf?(container: Container<Memo>, slot: Slot, literals: Parsed<Literals>): JsonObject;
 }
 
-export type PartName = "listTools" | "callTool";
+export type PartName = "listTools" | "callTool" | "askApproval";
 
 /** Work that several kinds share. It acts as a kind does, until it is done or has failed. */
 export interface Part<Input = unknown, Memo = unknown>
-  extends Pick<Kind<Shape, Shape, Memo>, "onReply" | "onNoReply" | "onHeard" | "onWake"> {
+  extends Pick<Kind<Shape, Shape, Memo>, "onReply" | "onNoReply" | "onHeard" | "onWake" | "onVotes"> {
   begin(input: Input, context: StepContext): Later<Action<Memo>>;
 }
 

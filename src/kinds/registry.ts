@@ -18,6 +18,7 @@ import type { Kind, Part, PartName } from "./kind.ts";
 import { LOOKUP_KINDS } from "./mcp/lookups.ts";
 import { mcpResource } from "./mcp/resource.ts";
 import { mcpTool } from "./mcp/tool.ts";
+import { agent } from "./models/agent.ts";
 import { classify, decide, judge, route } from "./models/deciding.ts";
 import { extract, summarize, think } from "./models/writing.ts";
 import { workflowCancel, workflowWait } from "./runs/following.ts";
@@ -33,6 +34,7 @@ import { ARTIFACT_KINDS } from "./state/artifacts.ts";
 import { MEMORY_KINDS } from "./state/memory.ts";
 import { emit } from "./streams/emit.ts";
 import { correlate, streamStart } from "./streams/starts.ts";
+import { approving } from "./tools/approving.ts";
 import { calling } from "./tools/calling.ts";
 import { listing } from "./tools/listing.ts";
 import { tool } from "./tools/tool.ts";
@@ -71,12 +73,12 @@ export const KINDS: readonly Kind[] = [
   ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],
   ...[emit, http, notify],
   ...[capability, mcpTool, mcpResource, ...LOOKUP_KINDS],
-  ...[think, classify, route, judge, extract, summarize, decide],
+  ...[agent, think, classify, route, judge, extract, summarize, decide],
   ...[webhook, webhookWait],
   ...[tool],
 ];
 
-export const PARTS: Record<PartName, Part> = { listTools: listing, callTool: calling };
+export const PARTS: Record<PartName, Part> = { listTools: listing, callTool: calling, askApproval: approving };
 
 export const kindsByName: ReadonlyMap<string, Kind> = new Map(
   KINDS.flatMap((kind) => [kind.name, ...(kind.aliases ?? [])].map((name) => [name, kind])),
@@ -85,4 +87,4 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "subscribe".split(" ");
 export const UNBUILT_STEPS = `message
-  agent subagent`.split(/\s+/);
+  subagent`.split(/\s+/);

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { OVERFLOWS } from "../protocol/admission.ts";
 import type { JsonObject } from "../values/json.ts";
 import { MAX_WORKFLOW_RUNS } from "../values/limits.ts";
-import { type Concurrency, everyStepOf, type Graph } from "./definition.ts";
+import { type Concurrency, everyStepOf, type Graph, opensGates } from "./definition.ts";
 import type { Report } from "./report.ts";
 
 const DEFAULT_MAX_RUNS = 4;
@@ -34,7 +34,7 @@ export function checkConcurrency(document: JsonObject, graph: Graph | undefined,
     if (written.max_runs === "unlimited" && written[field])
       report.warn(["concurrency", field], `concurrency.${field} has no effect with max_runs: unlimited`);
   }
-  const gate = graph && everyStepOf(graph).find(({ kind }) => kind.onVotes);
+  const gate = graph && everyStepOf(graph).find(opensGates);
   if (!gate || written.max_runs !== undefined || written.scope === "key") return;
   report.warn(
     ["steps", gate.site.split(/[.{]/, 1)[0] ?? ""],

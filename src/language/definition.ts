@@ -102,6 +102,10 @@ export function downstreamOf(step: Step): Set<Step> {
   return reached;
 }
 
+/** It waits for people, or some of its tool calls do. */
+export const opensGates = ({ kind, literals }: Step): boolean =>
+  kind.onVotes !== undefined || literals.approve !== undefined;
+
 /** Those of its bodies and its compensations too. */
 export const everyStepOf = ({ steps }: Graph): Step[] =>
   steps.flatMap((step) => [

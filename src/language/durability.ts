@@ -1,10 +1,16 @@
 /** A workflow's `durable`. What an outsider has been told is accepted must outlive a crash, so some waits need it. */
 import type { Json } from "../values/json.ts";
-import { everyStepOf, type Graph, type Step } from "./definition.ts";
+import { everyStepOf, type Graph, opensGates, type Step } from "./definition.ts";
 import type { Report } from "./report.ts";
 
-const outsiderOf = ({ kind, callback }: Step): string | undefined =>
-  kind.onVotes ? "a gate" : callback ? "a callback" : kind.form === "signal" ? "a signal wait" : undefined;
+const outsiderOf = (step: Step): string | undefined =>
+  opensGates(step)
+    ? "a gate"
+    : step.callback
+      ? "a callback"
+      : step.kind.form === "signal"
+        ? "a signal wait"
+        : undefined;
 
 /** Undefined leaves it to `store.durability.work`. */
 export function checkDurable(written: Json | undefined, graph: Graph | undefined, report: Report): boolean | undefined {

@@ -11,7 +11,7 @@ import { positiveDuration } from "../values/duration.ts";
 import { isObject, type Json, typeName } from "../values/json.ts";
 import { jsonSchema } from "../values/json-schema.ts";
 import { MAX_TOP_LEVEL_STEPS } from "../values/limits.ts";
-import { check, json, name, notBuilt } from "../values/shapes.ts";
+import { check, json, name } from "../values/shapes.ts";
 import { checkConcurrency, concurrency, concurrencyOf } from "./admission.ts";
 import { substituteVars } from "./config-vars.ts";
 import { type Definition, everyStepOf } from "./definition.ts";

@@ -67,9 +67,6 @@ export type ModelReply = Completion & {
   confidence?: number;
 };
 
-/** Providers take only these characters in a tool's name. */
-export const wireNameOf = (tool: string): string => tool.replaceAll(/[^\w-]/g, "_").slice(0, 64);
-
 const CHARACTERS_PER_TOKEN = 4;
 
 export const tokensIn = (characters: number): number => Math.ceil(characters / CHARACTERS_PER_TOKEN);

@@ -173,6 +173,9 @@ export type HistoryEntry = { at: number } & (
   | { type: "checkpoint"; step: string; name: string | null }
   | { type: "gate.opened"; gate: string; step: string; question: string }
   | { type: "cache.hit"; step: string }
+  /** `call` is the model's id for it, and `arguments` is the start of their JSON. */
+  | { type: "tool.asked"; step: string; call: string; tool: string; arguments: string }
+  | { type: "tool.answered"; step: string; call: string; tool: string; error: string | null }
   /** `reminder` is 0 for the first mail. */
   | ({ type: "gate.mailed"; gate: string; step: string; reminder: number } & MailReceipt)
   | { type: "gate.mail_failed"; gate: string; step: string; reminder: number; error: string }

@@ -48,3 +48,5 @@ export const MAX_CALL_MS = 24 * 3_600_000;
 export const MAX_DURATION_MS = 100 * 365 * 24 * 3_600_000;
 
 export const inMib = (bytes: number): string => `${bytes / MIB} MiB`;
+
+export const MAX_APPROVERS = 100;

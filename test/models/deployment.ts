@@ -42,6 +42,7 @@ export async function deploy(config, { directory = ".", answer = undefined } = {
   const settings = { ...configuration.config, directory };
   const { simulation, world } = simulate({
     settings: runSettingsOf(configuration.config),
+    toolServers: configuration.config.mcp.servers,
     answer: async (request) => answer?.(request) ?? { result: await perform(request, settings) },
   });
   const definitions = configuration.workflows.map(({ definition }) => definition);
@@ -60,12 +61,14 @@ export async function ended(run) {
 export const playStep = async (config, step, inputs = {}, options = {}) =>
   (await deploy({ ...config, workflows: [around(step, options.top)] }, options)).play(inputs);
 
-/** Stands in for the model: each call gets the next of `turns`, and costs 100 tokens. */
+/** Stands in for the model: each call gets the next of `turns`, and costs 100 tokens. One with a `type` is a whole result. */
 export function scripted(...turns) {
   let next = 0;
   return ({ call }) => {
     if (call.type !== "model") return undefined;
-    const turn = turns[Math.min(next++, turns.length - 1)];
+    const planned = turns[Math.min(next++, turns.length - 1)];
+    const turn = typeof planned === "function" ? planned(call) : planned;
+    if (turn.type) return { result: turn };
     const said = typeof turn === "string" ? { content: turn } : { content: "", ...turn };
     const value = { turn: { role: "assistant", ...said }, tokens: 100, model: call.model ?? "m", calibrated: false };
     return { result: { type: "reply", value }, delayMs: turn.delayMs };
@@ -73,3 +76,12 @@ export function scripted(...turns) {
 }
 
 export const MOCKED = { intelligence: { endpoints: "mock:final" } };
+
+/** A turn that asks for these calls, each `[name, args]`. */
+export const asking = (...calls) => ({ uses: calls.map(([name, args = {}], at) => ({ id: `c${at}`, name, args })) });
+
+/** What the tools gave, as the last model call had it. */
+export const resultsIn = (calls) =>
+  calls
+    .findLast(({ type }) => type === "model")
+    .messages.flatMap(({ role, content, isError }) => (role === "tool" ? `${isError ? "! " : ""}${content}` : []));

@@ -44,6 +44,10 @@ export class Progress {
       this.say(`Compensating${event.reason ? `: ${printable(event.reason)}` : "."}`);
     else if (event.type === "paused") this.say(printable(`Paused ${describePause(event)}`));
     else if (event.type === "resumed") this.say(printable(`Resumed${event.by ? ` by ${event.by}` : ""}.`));
+    else if (event.type === "tool.asked")
+      this.say(`  ${printable(`${event.step}: asks for ${event.tool} ${shorten(event.arguments, 200)}`)}`);
+    else if (event.type === "tool.answered" && event.error)
+      this.say(`  ${printable(`${event.step}: ${event.tool}: ${shorten(event.error, 200)}`)}`);
     else if (event.type === "gate.mail_failed") this.say(`  ${printable(`${event.step}: no mail: ${event.error}`)}`);
     else if (event.type === "gate.decided") {
       for (const { decision, by, comment } of event.votes) {

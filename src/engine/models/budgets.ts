@@ -7,7 +7,7 @@ import type { Machine } from "../machine.ts";
 import type { Place } from "../place.ts";
 import type { Flight } from "../state.ts";
 import { setTimer } from "../timers.ts";
-import { callModel, talkOf } from "./talk.ts";
+import { breakOffTalk, callModel, talkOf } from "./talk.ts";
 
 /** A held call asks again this often, so that a budget which is raised takes effect before its window ends. */
 const MAX_HOLD_MS = 600_000;
@@ -67,6 +67,7 @@ export async function hearAllowance(
     case "stop": {
       const { error, final, until = now } = allowance;
       settleClaim(machine, claim, 0);
+      breakOffTalk(place);
       return act(machine, place, { ...fail(error), final, retryAfterMs: until - now, cause: "limit" });
     }
   }

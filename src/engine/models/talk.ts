@@ -3,12 +3,13 @@ import { type Consult, fail } from "../../kinds/kind.ts";
 import type { CallResult } from "../../protocol/calls.ts";
 import { type ModelCall, type ModelMessage, type ModelReply, tokensIn } from "../../protocol/model-calls.ts";
 import type { Stored } from "../../protocol/stored.ts";
-import type { Json } from "../../values/json.ts";
+import { asText, type Json } from "../../values/json.ts";
 import { inMib, MAX_GATHERED_BYTES, MAX_REQUEST_BYTES } from "../../values/limits.ts";
+import { shorten } from "../../values/text.ts";
 import { act, ask, timedOut } from "../attempts.ts";
 import { makeCall } from "../calls.ts";
 import { emptyLog, type Log } from "../data.ts";
-import type { Machine } from "../machine.ts";
+import { MAX_ERROR_LENGTH, type Machine } from "../machine.ts";
 import type { Place } from "../place.ts";
 import type { Flight } from "../state.ts";
 import { clearTimers } from "../timers.ts";
@@ -31,6 +32,41 @@ type Head = Omit<ModelCall, "messages">;
 
 export const talkOf = ({ state }: Place): Talk => state.flight?.talk as Talk;
 
+/** Adds to the messages. The history gets a line for each call of a tool, and for each result. */
+export function remember(machine: Machine, place: Place, messages: ModelMessage[]): void {
+  const { data, history, now: at } = machine;
+  const about = (id: string, name: string) => ({
+    at,
+    step: place.id,
+    call: shorten(id, 100),
+    tool: shorten(name, 130),
+  });
+  for (const message of messages) {
+    data.append(talkOf(place).messages, message as Json);
+    if (message.role === "tool") {
+      const error = message.isError ? shorten(message.content, MAX_ERROR_LENGTH) : null;
+      history.push({ type: "tool.answered", ...about(message.id, message.name), error });
+    } else if (message.role === "assistant") {
+      for (const { id, name, args } of message.uses ?? [])
+        history.push({ type: "tool.asked", ...about(id, name), arguments: shorten(asText(args), MAX_ERROR_LENGTH) });
+    }
+  }
+}
+
+/** For an attempt that begins. It asks again what the last one got no answer to, if anything. */
+export function takeUpTalk({ state }: Place): Consult | undefined {
+  const { unanswered, flight } = state;
+  if (!unanswered || !flight) return undefined;
+  state.unanswered = undefined;
+  flight.talk = unanswered.talk;
+  return { type: "consult", memo: unanswered.memo };
+}
+
+/** The model call that is held or under way will get no answer. */
+export function breakOffTalk(place: Place): void {
+  place.state.unanswered = { talk: talkOf(place), memo: place.state.flight?.memo };
+}
+
 export async function consult(machine: Machine, place: Place, action: Consult): Promise<void> {
   const { call, say = [], model, maxTokens, memo } = action;
   const { data, now } = machine;
@@ -46,7 +82,7 @@ export async function consult(machine: Machine, place: Place, action: Consult): 
   const claim = { reserved: tokensIn(bytes) };
   flight.talk ??= { head: data.store(head, MAX_GATHERED_BYTES), headBytes, messages: emptyLog(), maxTokens, claim };
   Object.assign(flight.talk, { claim }, model && { model });
-  for (const message of added) data.append(flight.talk.messages, message as Json);
+  remember(machine, place, added);
   // Whoever makes a call enforces its timeout, and a budget's wait does not count against that.
   clearTimers(machine.state, place);
   Object.assign(flight, { memo, timers: [] });
@@ -71,9 +107,10 @@ export async function callModel(machine: Machine, place: Place): Promise<void> {
 /** False if the result is no model's, or is one that ends the attempt as it would any other call's. */
 export async function hearModel(machine: Machine, place: Place, result: CallResult): Promise<boolean> {
   const { step, state } = place;
-  const { talk, memo, deadlineAt } = state.flight as Flight;
-  if (!talk) return false;
+  const { talk, part, memo, deadlineAt } = state.flight as Flight;
+  if (!talk || part) return false;
   if (result.type !== "reply") {
+    breakOffTalk(place);
     // A call that was cut short may well have been paid for, so what was reserved for it stays spent.
     const isCutShort = result.type === "interrupted" || result.timedOut;
     if (!isCutShort) settleClaim(machine, talk.claim, 0);

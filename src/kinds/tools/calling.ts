@@ -31,7 +31,7 @@ type Stage =
   | { at: "signal" | "cancel"; memo: unknown };
 
 /** The step's `onPart` gets the tool's result as the output, or its error. */
-export const callTool = <Memo>(order: ToolOrder, memo: Memo | null): Action<Memo> => ({
+export const callTool = <Memo>(order: ToolOrder, memo: Memo | null): Extract<Action<Memo>, { type: "part" }> => ({
   type: "part",
   part: "callTool",
   input: order,

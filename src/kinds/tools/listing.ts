@@ -12,6 +12,8 @@ export type ToolQuery = {
   servers?: string[];
   /** The search ends at this tool, and gives no other. */
   only?: string;
+  /** No more servers are asked once all of these are found. */
+  enough?: string[];
 };
 
 /** `servers` are those still to ask. `taken` holds names as they travel to a model. */
@@ -26,11 +28,11 @@ export const listTools = <Memo>(query: ToolQuery, memo: Memo): Action<Memo> => (
 });
 
 function goOn(search: Search, more: Tool[]): Action<Search> {
-  const { only, left } = search;
+  const { only, enough, left } = search;
   const wanted = only === undefined ? undefined : findTool(more, only);
   if (wanted) return done([wanted]);
   const found = only === undefined ? [...search.found, ...more] : [];
-  if (!left[0]) return done(found);
+  if (!left[0] || enough?.every((name) => findTool(found, name))) return done(found);
   return { type: "call", call: { type: "mcp", server: left[0].name, op: "tools" }, memo: { ...search, found } };
 }
 

@@ -4,18 +4,17 @@ import type { Vote } from "../../protocol/gates.ts";
 import type { Audience } from "../../protocol/principals.ts";
 import type { JsonObject } from "../../values/json.ts";
 import { jsonSchema } from "../../values/json-schema.ts";
+import { MAX_APPROVERS } from "../../values/limits.ts";
 import { json, labels, oneOrMany, text } from "../../values/shapes.ts";
 import { stepId } from "../fields.ts";
 import { defineKind, done, fail, type Route } from "../kind.ts";
 import { gateNotify, warnOfGateNotify } from "./gate-notify.ts";
 
-const MAX_APPROVERS = 100;
-
 const routeAt = (field: string, target: string | undefined): Route[] =>
   target === undefined ? [] : [{ target, path: [field] }];
 
 const approverRole = z.enum(["operator", "user"]);
-const approvers = z
+export const approvers = z
   .union([
     approverRole,
     z.strictObject({ role: approverRole.optional(), ids: oneOrMany(z.string()).optional(), labels: labels.optional() }),

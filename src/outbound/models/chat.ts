@@ -3,13 +3,8 @@ import { createAnthropic } from "@ai-sdk/anthropic";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import * as ai from "ai";
 import type { Model } from "../../protocol/intelligence.ts";
-import {
-  type Completion,
-  estimateTokens,
-  type ModelCall,
-  type ModelMessage,
-  wireNameOf,
-} from "../../protocol/model-calls.ts";
+import { type Completion, estimateTokens, type ModelCall, type ModelMessage } from "../../protocol/model-calls.ts";
+import { wireNameOf } from "../../protocol/tools.ts";
 import { asText, isObject, type Json, type JsonObject, tryParseJson } from "../../values/json.ts";
 import type { Post } from "./posting.ts";
 
