@@ -1,11 +1,10 @@
 /** Finds and loads the configuration that a command is to use. */
 import { existsSync } from "node:fs";
+import { USUAL_FILES } from "../config/files.ts";
 import type { Configuration, Loaded } from "../config/load.ts";
 import { formatDiagnostic } from "../language/source.ts";
 import { UsageError } from "./exit.ts";
 import { counted, printable } from "./terminal/text.ts";
-
-export const USUAL_FILES = ["stepwell.yaml", "stepwell.yml", "stepwell.json"];
 
 export const configFileOf = (given: string | undefined): string | undefined => given ?? USUAL_FILES.find(existsSync);
 

@@ -89,8 +89,13 @@ function addLocalCommands(program: Program): void {
     .option("--config <file>", "the configuration (default: stepwell.yaml)")
     .option("--strict", "treat warnings as errors");
   program
+    .local("test [paths...]", "Run workflow tests, on a virtual clock", async () => (await import("./test.ts")).test)
+    .option("--name <text>", "only the tests whose name holds this")
+    .option("--junit <file>", "also write a JUnit report")
+    .option("--strict", "treat warnings as errors");
+  program
     .local("schema", "Print a JSON Schema, for editors", async () => (await import("./schema.ts")).schema)
-    .addArgument(new Argument("<document>", "what it describes").choices(["workflow", "config"]));
+    .addArgument(new Argument("<document>", "what it describes").choices(["workflow", "config", "test"]));
   program
     .local("serve", "Serve workflows over HTTP", async () => (await import("./serve.ts")).serve)
     .option("--config <file>", "the configuration (default: stepwell.yaml, if there is one)")

@@ -1,7 +1,7 @@
 /** Checks documents with no server. Nothing here may load Restate, the gateway or an HTTP client. */
 import { existsSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { documentsIn, readSource } from "../config/files.ts";
+import { documentsIn, isTestFile, readSource, USUAL_FILES } from "../config/files.ts";
 import { isWorkflow, type Loaded, loadConfiguration, loadWorkflowFile } from "../config/load.ts";
 import { readOpenApiDocuments } from "../config/openapi/documents.ts";
 import { Reader } from "../config/reader.ts";
@@ -11,8 +11,9 @@ import { type Diagnostic, formatDiagnostic, hasErrors, type Source } from "../la
 import { documentSchema } from "../language/workflow.ts";
 import { isObject } from "../values/json.ts";
 import { didYouMean } from "../values/text.ts";
-import { configFileOf, USUAL_FILES } from "./configuring.ts";
+import { configFileOf } from "./configuring.ts";
 import { EXIT, UsageError } from "./exit.ts";
+import { judged, printDiagnostics } from "./terminal/diagnostics.ts";
 import { asJson, counted, printable, styleFor } from "./terminal/text.ts";
 
 type Checked = Pick<Loaded, "diagnostics" | "files">;
@@ -66,7 +67,11 @@ async function checkPaths(paths: string[]): Promise<Checked & { skipped: string[
   };
   for (const path of paths) {
     const isFolder = existsSync(path) && statSync(path).isDirectory();
-    reading(path, () => (isFolder ? addFolder(path) : sources.push(readSource(path))));
+    // A shell's *.yaml brings them along.
+    if (paths.length > 1 && isTestFile(path)) skipped.push(path);
+    else if (isTestFile(path))
+      diagnostics.push(faultOf(path, 'this is a test file; "stepwell test" checks and runs it'));
+    else reading(path, () => (isFolder ? addFolder(path) : sources.push(readSource(path))));
   }
 
   // A workflow that a configuration loads is checked there, with that configuration's vars and limits.
@@ -88,9 +93,6 @@ async function checkPaths(paths: string[]): Promise<Checked & { skipped: string[
   };
 }
 
-const judged = (diagnostics: Diagnostic[], strict = false): Diagnostic[] =>
-  strict ? diagnostics.map((diagnostic) => ({ ...diagnostic, severity: "error" })) : diagnostics;
-
 const asEvent = ({ severity, file, line, column, message: msg }: Diagnostic): string =>
   asJson({ event: severity === "error" ? "config.invalid" : "config.warning", file, line, column, msg }, 0);
 
@@ -109,11 +111,7 @@ export async function validate(
   const style = styleFor(process.stderr);
   for (const file of skipped)
     console.error(style("dim", `${printable(file)}: skipped: not a workflow or a configuration`));
-  for (const diagnostic of diagnostics) {
-    const mark = `: ${diagnostic.severity}: `;
-    const marked = style(diagnostic.severity === "error" ? "red" : "yellow", mark);
-    console.error(printable(formatDiagnostic(diagnostic)).replace(mark, marked));
-  }
+  printDiagnostics(diagnostics);
   const warnings = diagnostics.length - errors;
   const verdict = [
     errors ? counted(errors, "error") : "no errors",

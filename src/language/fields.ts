@@ -64,6 +64,8 @@ export class Fields {
   readonly #kind: Kind;
   readonly #template: Template;
   readonly #constant: Rendered | undefined;
+  /** For a workflow's test, which may ask what a step was given. */
+  onRender?: (fields: unknown, environment: Environment) => void;
 
   constructor(kind: Kind, written: JsonObject, names: string[], report: Report) {
     this.#kind = kind;
@@ -81,8 +83,10 @@ export class Fields {
   }
 
   async render(environment: Environment): Promise<Rendered> {
-    if (this.#constant) return this.#constant;
-    const { value, findings } = this.#parse(await this.#template.render(environment));
+    if (this.#constant && !this.onRender) return this.#constant;
+    const filled = await this.#template.render(environment);
+    this.onRender?.(filled, environment);
+    const { value, findings } = this.#parse(filled);
     if (findings) throw new Error(findings.map(({ message }) => message).join("; "));
     return value;
   }

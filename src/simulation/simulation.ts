@@ -29,6 +29,8 @@ export interface Order {
   inputs?: Json;
   /** The id of the start that fires; the first one by default. */
   start?: string;
+  /** What the start's trigger would give. Without it, the start is fired by hand. */
+  payload?: Json;
   id?: string;
   principal?: string;
   /** What the principal is. Without it, it has the least rights. */
@@ -67,7 +69,7 @@ export class Simulation {
     const start = definition.starts.find((step) => step.id === (order.start ?? step.id));
     if (!start) throw new Error(`workflow "${definition.name}" has no start "${order.start}"`);
     const { now } = world;
-    const payload = payloadByHand(start, { id, principal, actor }, now, given);
+    const payload = order.payload ?? payloadByHand(start, { id, principal, actor }, now, given);
     const prepared = await prepareStart(definition, { start, payload, given, instance: settings.instance, now });
     const run = await this.#create({
       id,
