@@ -1,7 +1,8 @@
 /** The examples, as `npm start` serves them, through the very commands that it prints. */
-import { readdirSync, readFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { readFileSync } from "node:fs";
+import { basename, resolve } from "node:path";
 import { afterAll, expect, test } from "vitest";
+import { documentsIn } from "../src/config/files.ts";
 import { cleanUp, folderWith, launch, paste, stepwell } from "./support/command.ts";
 
 afterAll(cleanUp);
@@ -27,7 +28,7 @@ test("they validate with no warning", async () => {
 });
 
 test("the welcome has the gateway's address first, the token's place, and a start of each example", async () => {
-  const names = readdirSync("examples/workflows").map((file) => file.replace(".yaml", ""));
+  const names = documentsIn("examples/workflows").map((file) => basename(file, ".yaml"));
   expect(server.stdout.split("\n", 1)[0]).toContain(url);
   expect(server.stdout).toContain(".stepwell/operator-token");
   expect(commands.flatMap((line) => / start (\S+)/.exec(line)?.[1] ?? [])).toEqual(names);

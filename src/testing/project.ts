@@ -10,7 +10,8 @@ import type { Diagnostic } from "../language/source.ts";
 import { NAME_PATTERN } from "../values/shapes.ts";
 import { didYouMean } from "../values/text.ts";
 
-export type Project = { configuration: Configuration; tested: ConfiguredWorkflow };
+/** A workflow that `isAlone` is in no configuration, and has an empty one. */
+export type Project = { configuration: Configuration; tested: ConfiguredWorkflow; isAlone: boolean };
 
 /** In this folder and in each above it, the nearest first. */
 function configurationsAround(folder: string): string[] {
@@ -25,6 +26,7 @@ export class Projects {
   /** By absolute path, since a folder of test files shares one configuration. */
   readonly #loaded = new Map<string, Loaded>();
   readonly #used = new Set<Loaded>();
+  readonly #alone = new Set<Loaded>();
 
   /** Gives nothing if `report` or `diagnostics` says why. */
   find(testFile: string, { workflow, config }: { workflow: string; config?: string }, report: Report) {
@@ -57,7 +59,7 @@ export class Projects {
     const { configuration, files } = loaded;
     if (!configuration) return undefined;
     const [tested, another] = configuration.workflows.filter(isIt);
-    if (tested && !another) return { configuration, tested };
+    if (tested && !another) return { configuration, tested, isAlone: this.#alone.has(loaded) };
     const names = configuration.workflows.map(({ definition }) => definition.name);
     const message = another
       ? `${name} holds several workflows; name it under config, and one of these here: ${names.join(", ")}`
@@ -71,6 +73,7 @@ export class Projects {
     if (known) return known;
     const source = readSource(file);
     const loaded = isWorkflow(source) ? loadWorkflowFile(source, { vars: {} }) : loadConfiguration(source);
+    if (isWorkflow(source)) this.#alone.add(loaded);
     this.#loaded.set(resolve(file), loaded);
     return loaded;
   }

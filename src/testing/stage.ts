@@ -93,6 +93,9 @@ export class Stage {
     const sitesIn = (named: Pick<Mock, "target">[]): Set<string> =>
       new Set(named.flatMap(({ target }) => (target.workflow === original.name ? target.step.site : [])));
     const [mocked, watched] = [sitesIn(mocks), sitesIn(expectedSteps.filter(({ expected }) => expected.fields))];
+    // With no configuration there is no child to run, so each needs a mock.
+    for (const { kind, site } of this.suite.isAlone ? everyStepOf(original.graph) : [])
+      if (kind.name === "workflow") mocked.add(site);
     const definition = mocked.size || watched.size ? recompile(original.document, original.hash) : original;
     for (const step of everyStepOf(definition.graph)) {
       this.#steps.set(`${original.name}/${step.site}`, step);
@@ -118,7 +121,8 @@ export class Stage {
       const accepted = call.to.map(({ address }) => address);
       return { result: { type: "reply", value: { message_id: `<${call.id}@stepwell.test>`, accepted } } };
     }
-    if (kind.name === "emit") return { result: { type: "reply", value: { status: 200, headers: {}, body: "" } } };
+    if (kind.name === "emit" && !isMocked(call))
+      return { result: { type: "reply", value: { status: 200, headers: {}, body: "" } } };
     const owner = workflow === this.suite.tested.definition.name ? "" : `${workflow}/`;
     throw new UnmockedCall(
       `step "${owner}${instance}" (${kind.name}) calls out and has no mock; ` +
