@@ -6,6 +6,7 @@ import type { McpSettings } from "../outbound/mcp/server.ts";
 import type { HttpCall, HttpReply } from "../protocol/calls.ts";
 import type { ResourceContents } from "../protocol/mcp-calls.ts";
 import { valueAt } from "../values/json.ts";
+import { givenIn } from "./given.ts";
 import { type Loaded, loadConfiguration } from "./load.ts";
 import { mcpKeys } from "./mcp.ts";
 import { readOpenApiDocuments } from "./openapi/documents.ts";
@@ -49,7 +50,7 @@ export async function loadWithDownloads(source: Source, reader = new Reader()): 
       const { data: entry } = urlEntry.safeParse(written);
       if (entry) reader.downloads.set(JSON.stringify(written), await download(entry, directory));
       const { data: resource } = uriEntry.safeParse(written);
-      const mcp = resource && mcpKeys.mcp.safeParse(valueAt(source.value, ["mcp"])).data;
+      const mcp = resource && mcpKeys.mcp.safeParse(givenIn(source).given.mcp).data;
       if (mcp) reader.downloads.set(JSON.stringify(written), await readResource(resource, { mcp, directory }));
     }),
   );

@@ -41,7 +41,6 @@ const model = z.strictObject({
   reasoning: z.strictObject({ effort: z.enum(EFFORTS).optional(), budget: z.int().min(1024).optional() }).optional(),
   fallback: oneLine.optional(),
   escalate: oneLine.optional(),
-  ...notBuilt("window"),
 });
 
 const byName = oneLine.transform((model) => ({ model }));
@@ -62,11 +61,9 @@ export const intelligence = provider
         turn: writer.optional(),
         think: writer.optional(),
         decide: decider.optional(),
-        ...notBuilt("preflight", "compaction", "goal", "approve"),
       })
       .default({}),
     budget: budget.optional(),
-    ...notBuilt("routes"),
   })
   .prefault({});
 

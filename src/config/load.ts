@@ -7,6 +7,7 @@ import type { RunSettings } from "../protocol/runs.ts";
 import { isObject, type JsonObject, valueAt } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
 import { addOperations } from "./connectors.ts";
+import { givenIn } from "./given.ts";
 import { faultsOfIntelligence } from "./intelligence.ts";
 import { mcpKeys, mcpPolicyOf, unknownServersIn } from "./mcp.ts";
 import type { Reader } from "./reader.ts";
@@ -66,6 +67,7 @@ export const runSettingsOf = ({ agent, limits, retention, store, intelligence }:
   instance: agent.name,
   maxSteps: limits.run.steps,
   maxTokens: limits.run.tokens,
+  deadlineMs: limits.run.deadline,
   stepTimeoutMs: limits.step_timeout,
   budget: intelligence.budget,
   inlineMaxBytes: limits.inline_max_bytes,
@@ -109,10 +111,7 @@ function conclude(source: Source, config: Config, loader: WorkflowLoader, own: D
 export function loadConfiguration(source: Source, reader?: Reader): Loaded {
   if (source.value === undefined) return { diagnostics: source.faults, files: [source.file] };
   const written = source.value ?? {};
-  // A key with nothing under it, as when its entries are commented out, is as good as absent.
-  const given = Object.fromEntries(
-    Object.entries(isObject(written) ? written : {}).filter(([, value]) => value !== null),
-  );
+  const { given, problems } = givenIn(source);
   const { value, findings = [] } = check(configSchema, isObject(written) ? given : written, "the configuration");
   const config = value ?? salvage(given);
   config.gateway.host = reader?.host ?? config.gateway.host;
@@ -151,7 +150,10 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
   for (const [index, entry] of [given.workflows].flat().entries())
     if (isObject(entry)) loader.addEntry(source, entry, isList ? ["workflows", index] : ["workflows"]);
 
-  return { ...conclude(source, config, loader, [...source.faults, ...source.diagnose(faults)]), postponed };
+  return {
+    ...conclude(source, config, loader, [...source.faults, ...source.diagnose([...problems, ...faults])]),
+    postponed,
+  };
 }
 
 /** A workflow file by itself, under `policy`, as a configuration with nothing else. */

@@ -29,6 +29,8 @@ export const serverAuth = z.discriminatedUnion("kind", [staticAuth, oauthAuth], 
   error: 'it must be "static" or "oauth2"',
 });
 
+export const callTimeout = positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "it must be at most 1d");
+
 const toolPatterns = oneOrMany(z.string().regex(/^[^*]+\*?$|^\*$/, "it must be a tool's name, or a prefix and a *"));
 
 const KEYS_OF = { endpoint: ["auth", "headers"], command: ["args", "env", "cwd"] } as const;
@@ -50,7 +52,7 @@ const server = z
     cwd: z.string().optional(),
     allow: toolPatterns.optional(),
     exclude: toolPatterns.optional(),
-    timeout: positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "it must be at most 1d").optional(),
+    timeout: callTimeout.optional(),
   })
   .superRefine((written, context) => {
     if (!written.endpoint === !written.command) return context.addIssue("it needs either endpoint or command");

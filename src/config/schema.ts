@@ -48,7 +48,7 @@ export const dirEntry = z.strictObject({
   ]),
 });
 
-const principal = z.strictObject({
+export const principal = z.strictObject({
   id: z.string().min(1).max(200),
   role,
   token: secretText,
@@ -95,7 +95,13 @@ export const configSchema = z.strictObject({
   limits: z
     .strictObject({
       inline_max_bytes: z.int().min(64).max(MAX_VALUE_BYTES).default(65_536),
-      run: z.strictObject({ steps: z.int().min(1).default(1_000_000), tokens: z.int().min(1).optional() }).prefault({}),
+      run: z
+        .strictObject({
+          steps: z.int().min(1).default(1_000_000),
+          tokens: z.int().min(1).optional(),
+          deadline: positiveDuration.optional(),
+        })
+        .prefault({}),
       workflow: z.strictObject({ fan_out: z.int().min(1).max(1024).default(8) }).prefault({}),
       max_runs: z.int().min(1).max(MAX_DEPLOYMENT_RUNS).optional(),
       step_timeout: positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "it must be at most 1d").optional(),

@@ -124,8 +124,9 @@ function onGate(machine: Machine, place: Place, outcome: GateOutcome): Promise<v
 export async function onTimer(machine: Machine, timer: Timer): Promise<void> {
   if (timer.purpose === "reports") return stopAwaitingReports(machine);
   if (!("ticket" in timer)) {
-    const deadline = formatDuration(machine.definition.deadlineMs ?? 0);
-    return machine.end("failed", `the run passed its deadline of ${deadline} (limits.deadline)`, {
+    const own = machine.definition.deadlineMs;
+    const deadline = formatDuration(own ?? machine.state.settings.deadlineMs ?? 0);
+    return machine.end("failed", `the run passed its deadline of ${deadline} (limits.${own ? "" : "run."}deadline)`, {
       cause: "deadline",
     });
   }

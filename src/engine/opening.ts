@@ -75,7 +75,8 @@ export function show(machine: Machine, status: "pending" | "running", waitsFor?:
 export async function setOut(machine: Machine): Promise<void> {
   const { definition, top, now } = machine;
   show(machine, "running");
-  if (definition.deadlineMs) addTimer(machine.state, { at: now + definition.deadlineMs, purpose: "deadline" });
+  const deadlineMs = definition.deadlineMs ?? machine.state.settings.deadlineMs;
+  if (deadlineMs) addTimer(machine.state, { at: now + deadlineMs, purpose: "deadline" });
   issueTokens(machine, top, definition.graph.steps);
   review(machine, top, definition.graph.steps);
   await closeIfIdle(machine, top);

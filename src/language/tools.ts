@@ -37,6 +37,9 @@ export function checkTool(document: JsonObject, graph: Graph | undefined, report
   if (report.policy.runtime) report.error(["tool"], "a definition created at runtime may not carry tool", true);
   if (!admitsObjects(valueAt(document, ["inputs", "schema"]) ?? true))
     report.error(["inputs", "schema"], "a tool's arguments are an object, so inputs.schema must have type: object");
+  // Clients would copy such an argument into a header, which the protocol then has a server check.
+  if (JSON.stringify(document.inputs)?.includes('"x-mcp-header":'))
+    report.error(["inputs", "schema"], "x-mcp-header is not supported in the schema of a tool's arguments");
   const { data: block } = toolBlock.safeParse(document.tool);
   if (!block) return;
   const { name, grantees } = workflowToolOf(block, String(document.name));

@@ -4,7 +4,7 @@ import type { A2aTerms } from "../kinds/a2a/start.ts";
 import type { Definition, Step } from "../language/definition.ts";
 import { barToFiring } from "../language/starts.ts";
 import type { Gate } from "../protocol/gates.ts";
-import { admits, type Principal } from "../protocol/principals.ts";
+import { admits, isGranted, type Principal } from "../protocol/principals.ts";
 import type { RunSummary } from "../protocol/runs.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -15,7 +15,7 @@ export function requireOperator(principal: Principal, action: string): void {
 }
 
 export const hasGrant = (principal: Principal, grant: string): boolean =>
-  isOperator(principal) || principal.grants.includes(grant);
+  isOperator(principal) || isGranted(principal, grant);
 
 export function requireGrant(principal: Principal, grant: string): void {
   if (!hasGrant(principal, grant)) throw new Refusal("forbidden", `this needs the grant ${grant}`);
@@ -32,7 +32,8 @@ export const admitsRole = ({ roles }: A2aTerms, { role }: Principal): boolean =>
 /** A grant that names the command stands in for the workflow's `access`. Nothing stands in for the start's `roles`. */
 export const mayCommand = (principal: Principal, definition: Definition, terms: A2aTerms): boolean =>
   isOperator(principal) ||
-  (admitsRole(terms, principal) && (maySeeWorkflow(principal, definition) || hasGrant(principal, terms.command ?? "")));
+  (admitsRole(terms, principal) &&
+    (maySeeWorkflow(principal, definition) || (terms.command !== undefined && isGranted(principal, terms.command))));
 
 export const maySeeRun = (principal: Principal, run: Pick<RunSummary, "principal">): boolean =>
   isOperator(principal) || run.principal === principal.id;

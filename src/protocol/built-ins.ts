@@ -3,6 +3,7 @@ import { z } from "zod";
 import { duration } from "../values/duration.ts";
 import type { JsonObject } from "../values/json.ts";
 import { check, json } from "../values/shapes.ts";
+import { isGranted } from "./principals.ts";
 import { type Caller, GRANTEES, type Grantee, type Tool } from "./tools.ts";
 
 interface BuiltIn {
@@ -103,7 +104,9 @@ export const BUILT_IN_NAMES = Object.keys(BUILT_INS) as BuiltInName[];
 
 export function mayCallBuiltIn({ grantee, principal }: Caller, name: BuiltInName): boolean {
   const { grantees, withGrant = [] }: BuiltIn = BUILT_INS[name];
-  return grantees.includes(grantee) || (withGrant.includes(grantee) && (principal?.grants.includes(name) ?? false));
+  return (
+    grantees.includes(grantee) || (withGrant.includes(grantee) && principal !== undefined && isGranted(principal, name))
+  );
 }
 
 export const isReadOnly = (name: BuiltInName): boolean => "readOnly" in BUILT_INS[name];

@@ -11,6 +11,10 @@ export interface Principal {
   grants: string[];
 }
 
+/** A grant is an op's name, or the start of several names and a `*`. */
+export const isGranted = ({ grants }: Principal, op: string): boolean =>
+  grants.some((grant) => (grant.endsWith("*") ? op.startsWith(grant.slice(0, -1)) : grant === op));
+
 export const audience = z.strictObject({
   roles: oneOrMany(role).optional(),
   ids: oneOrMany(z.string()).optional(),

@@ -28,6 +28,8 @@ export interface RunSettings {
   instance: string;
   maxSteps: number;
   maxTokens?: number;
+  /** For a run whose workflow has no deadline. */
+  deadlineMs?: number;
   /** For a call whose step has no timeout. */
   stepTimeoutMs?: number;
   /** The deployment's. A run only learns from it that there is one to ask. */

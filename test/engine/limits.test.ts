@@ -21,6 +21,16 @@ describe("a limit is named when it is passed", () => {
     });
   });
 
+  test("the configuration's deadline is for a workflow that has none of its own", async () => {
+    const nap = (top) => play(around("{kind: sleep, duration: 1d}", top), { settings: { deadlineMs: 60_000 } });
+    expect(await nap({})).toMatchObject({
+      cause: "deadline",
+      elapsedMs: 60_000,
+      error: "the run passed its deadline of 1m (limits.run.deadline)",
+    });
+    expect((await nap("limits: {deadline: 2d}")).status).toBe("completed");
+  });
+
   test("the deadline comes even during a retry's backoff", async () => {
     const { cause, elapsedMs } = await play(
       around("{kind: fail, retry: {max: 1, backoff: 1d}}", "limits: {deadline: 1h}"),

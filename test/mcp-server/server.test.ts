@@ -100,12 +100,17 @@ describe("the list of tools", () => {
     }
   });
 
-  test("a tool whose inputs are no object is refused at load", async () => {
-    const workflows = [{ name: "words", ...chain({}, 1, { tool: {}, inputs: { schema: { type: "array" } } }) }];
+  test("a tool whose inputs are no object, or go into headers, is refused at load", async () => {
+    const schemas = [{ type: "array" }, { properties: { region: { type: "string", "x-mcp-header": "Region" } } }];
+    const workflows = schemas.map((schema, at) => ({
+      name: `w${at}`,
+      ...chain({}, 1, { tool: {}, inputs: { schema } }),
+    }));
     const cwd = folderWith({ "stepwell.json": { workflows } });
     const { code, stdout, stderr } = await stepwell(["validate", "stepwell.json"], { cwd });
     expect(code).toBe(2);
     expect(stdout + stderr).toContain("inputs.schema must have type: object");
+    expect(stdout + stderr).toContain("x-mcp-header is not supported");
   });
 
   test("each principal is offered what its role, its grants and the workflow's access admit", async () => {

@@ -5,6 +5,7 @@ import { isObject, type Json, valueAt } from "../../values/json.ts";
 import { MIB } from "../../values/limits.ts";
 import { messageOf } from "../../values/text.ts";
 import { parseYaml, yamlToJson } from "../../values/yaml.ts";
+import { givenIn } from "../given.ts";
 import type { Reader } from "../reader.ts";
 
 const MAX_OPENAPI_BYTES = 64 * MIB;
@@ -42,12 +43,12 @@ async function read(file: string, reader: Reader): Promise<OpenApiDocument> {
   }
 }
 
-export async function readOpenApiDocuments({ file, value }: Source, reader: Reader): Promise<Reader> {
-  const connectors = valueAt(value, ["connectors"]);
+export async function readOpenApiDocuments(source: Source, reader: Reader): Promise<Reader> {
+  const { connectors } = givenIn(source).given;
   for (const connector of Object.values(isObject(connectors) ? connectors : {})) {
     const written = valueAt(connector, ["openapi"]);
     if (typeof written === "string" && !written.includes("://") && !reader.apis.has(written))
-      reader.apis.set(written, await read(resolve(dirname(file), written), reader));
+      reader.apis.set(written, await read(resolve(dirname(source.file), written), reader));
   }
   return reader;
 }

@@ -1,4 +1,5 @@
 import { letter } from "../../protocol/letters.ts";
+import { isGranted } from "../../protocol/principals.ts";
 import { boundOf } from "../../protocol/reach.ts";
 import { type Delivery, faultInSignal, signalKey, signalName } from "../../protocol/signals.ts";
 import { json } from "../../values/shapes.ts";
@@ -12,7 +13,7 @@ export const workflowSignal = defineKind({
   fields: { name: signalName, payload: json.default(null), run: runId.optional() },
   begin({ name, payload, run }, { run: own, self: waiter, isWrittenOut }) {
     const bound = boundOf(own);
-    if (bound && run === undefined && !isWrittenOut("name") && !bound.grants.includes("workflow.signal"))
+    if (bound && run === undefined && !isWrittenOut("name") && !isGranted(bound, "workflow.signal"))
       return fail(`to broadcast under a name that comes from data, ${bound.id} needs the grant workflow.signal`);
     const sending = { signal: name, payload, from: own.id, run, onlyOf: bound?.id };
     const fault = faultInSignal(sending);
