@@ -23,6 +23,7 @@ const WORKFLOWS = {
   ),
   listed: chain({}),
   naps: chain({ nap: NAP }),
+  called: chain({ paid: { kind: "webhook.wait" } }),
   fails: chain({ stop: { kind: "fail", message: "{{ inputs.text | broken }}" } }),
   stalls: chain({ never: { kind: "noop", when: "false" } }),
   refuses: chain({ no: { kind: "finish", status: "refused" } }),
@@ -62,6 +63,12 @@ test.concurrent("steps lists what happened inside a run's bodies", async ({ expe
   const { stdout, stderr } = await cli("steps", (await server.run("floods")).id, "--limit", "2");
   expect(stdout.match(/^each\[\d+\]\.stop +fail +failed/gm)).toHaveLength(2);
   expect(stderr).toContain("more than 2");
+});
+
+test.concurrent("show gives the URL that a run waits to be called at", async ({ expect }) => {
+  const { id } = await server.reaches((await server.begin("called")).id, "suspended");
+  const [, url] = /^paid waits for a POST to (\S+)$/m.exec((await cli("show", id)).stdout);
+  expect((await fetch(url, { method: "POST" })).status).toBe(202);
 });
 
 async function waiting(name, inputs = {}, gates = 1) {

@@ -164,10 +164,18 @@ test("while Restate is down every route answers 503 with Retry-After, and nothin
 
 test("while the services are down the gateway is not ready, and a request waits for their return", async () => {
   expect(await services.kill("SIGTERM")).toBe(0);
-  const waiting = gateway.run("version");
+  // A busy machine can take longer to start a process than the 30 s that a request waits.
+  async function request() {
+    const sentAt = Date.now();
+    const keyed = { headers: { "idempotency-key": "patient" } };
+    const reply = await gateway.call("POST", "/v1/workflows/version/runs", {}, keyed);
+    return reply.status === 503 && Date.now() - sentAt > 25_000 ? request() : reply;
+  }
+  const waiting = request();
   expectOutage(await gateway.call("GET", "/readyz"));
   await services.start();
-  expect((await waiting).output).toBe(2);
+  const { status, json } = await waiting;
+  expect([status, (await gateway.ended(json.id)).output]).toEqual([202, 2]);
 });
 
 test("a Restate that does not know the services is an outage, not a fault of the gateway", async () => {

@@ -14,6 +14,7 @@ import { asJson, printable, type Style, table, timeTaken } from "../terminal/tex
 import type { Remote } from "./remote.ts";
 
 const MAX_INPUTS_SHOWN = 500;
+const CALLED_BACK = ["webhook.wait", "wait"];
 const MAX_OPEN_GATES_SHOWN = 10;
 
 type StartOptions = InputOptions & { wait?: boolean; idempotencyKey?: string; start?: string };
@@ -128,12 +129,16 @@ function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, g
   const undone = steps.flatMap(([id, { compensation }]): typeof steps =>
     compensation ? [[`${id}.compensate`, compensation]] : [],
   );
+  const callbacks = steps.flatMap(([id, { kind, status, url }]) =>
+    url && status === "suspended" && CALLED_BACK.includes(kind) ? printable(`${id} waits for a POST to ${url}`) : [],
+  );
   return [
     table(head.toSpliced(2, 0, [style("dim", "Status"), statusIn(style, run.status)])),
     stepTable(style, [...steps, ...undone]),
     ...(Object.values(run.steps).some(({ child }) => child)
       ? [`Its children: ${suggest("runs", "--parent", run.id)}`]
       : []),
+    ...callbacks,
     ...gates.map((gate) => `${describeGate(gate, style)}\n${howToAnswer(gate, suggest)}`),
     ...(output === null ? [] : [`${style("dim", "Output")}\n${asJson(output)}`]),
   ].join("\n\n");
