@@ -125,6 +125,7 @@ export class Stack {
       settings: { ...runSettingsOf(config), urls: publicUrlsOf(config, deployment.listeners) },
       entries,
       streams: config.streams,
+      subagents: config.subagents,
       toolServers: config.mcp.servers.map(({ name, ns }) => ({ name, ns })),
       restarted,
     };

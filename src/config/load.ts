@@ -52,6 +52,7 @@ export const policyOf = ({ vars, limits, streams, email, connectors, gateway, we
   ...mcpPolicyOf(rest),
   intelligence: rest.intelligence,
   skills: Object.keys(rest.skills),
+  subagents: rest.subagents,
 });
 
 export const runtimePolicyOf = (config: Config): Policy => ({
@@ -140,6 +141,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
     ...(isSound("streams") && { streams }),
     ...(isSound("intelligence") && { intelligence }),
     ...(isSound("skills") && { skills }),
+    ...(isSound("subagents") && { subagents: config.subagents }),
     ...(isSound("email") && { email }),
     ...(isSound("a2a") && { peers }),
     ...(Object.keys(mcpKeys).every(isSound) && mcpPolicyOf(config)),

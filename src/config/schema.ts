@@ -14,6 +14,7 @@ import { connector } from "./connectors.ts";
 import { intelligence } from "./intelligence.ts";
 import { mcpKeys } from "./mcp.ts";
 import { skills } from "./skills.ts";
+import { subagents } from "./subagents.ts";
 import { listenAddress } from "./webhooks.ts";
 
 export const httpUrl = z.url({ protocol: /^https?$/, error: "it must be an http or https URL" });
@@ -142,7 +143,7 @@ export const configSchema = z.strictObject({
       durability: z.strictObject({ work: z.enum(["durable", "ephemeral"]).default("durable") }).prefault({}),
     })
     .prefault({}),
-  ...notBuilt("subagents"),
+  subagents,
 });
 
 export type Config = z.output<typeof configSchema>;

@@ -1,6 +1,7 @@
 /** What a run tells the deployment of itself. It sends nothing unless a start listens, or its `unload` needs it. */
 import { type Gate, gateUrl, type Vote } from "../protocol/gates.ts";
 import { letter } from "../protocol/letters.ts";
+import { SUBAGENT } from "../protocol/subagents.ts";
 import type { EventName } from "../protocol/triggers.ts";
 import type { JsonObject } from "../values/json.ts";
 import type { Machine } from "./machine.ts";
@@ -20,8 +21,10 @@ function tellRoster(machine: Machine, handler: "join" | "leave"): void {
 export const announceStart = (machine: Machine): void => tellRoster(machine, "join");
 
 export function announceEnd(machine: Machine): void {
-  const { status, error } = machine.state;
+  const { workflow, status, error } = machine.state;
   tellRoster(machine, "leave");
+  // A subagent is a part of its parent's work, and no workflow that a start could be watching.
+  if (workflow === SUBAGENT) return;
   announce(machine, status === "completed" ? "workflow.finished" : "workflow.failed", { status, error });
 }
 

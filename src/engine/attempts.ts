@@ -12,6 +12,7 @@ import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts"
 import { mailGate } from "./gate-mail.ts";
 import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
 import { consult, takeUpTalk } from "./models/talk.ts";
+import { countTokens, stopsAtLimit } from "./models/tokens.ts";
 import { compute } from "./names.ts";
 import { beginPart, endPart } from "./parts.ts";
 import { stopsAtBreakpoint } from "./pauses.ts";
@@ -155,6 +156,9 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
       return makeCall(machine, place, action.call, action.memo);
     case "consult":
       return consult(machine, place, action);
+    case "spend":
+      countTokens(machine, place, action.tokens);
+      return (await stopsAtLimit(machine, place, 0)) ? undefined : act(machine, place, action.ending);
     case "gate": {
       const { terms } = action;
       if (JSON.stringify(terms).length > MAX_GATE_BYTES) {

@@ -72,14 +72,14 @@ export async function decline(machine: Machine, place: Place): Promise<void> {
 async function accept(
   machine: Machine,
   place: Place,
-  { output, shown, write }: Pick<Success, "output" | "shown" | "write">,
+  { output, shown, write, isHandle }: Omit<Success, "type">,
 ): Promise<Failure | undefined> {
   const prepared = await machine.data.using(() => write && machine.vars.prepare(write));
   try {
     if ("error" in prepared) throw prepared.error;
     if (shown !== undefined) place.state.shown = storeOutput(machine, place, shown);
     place.state.output = storeOutput(machine, place, output);
-    const mismatch = place.step.outputSchema?.mismatch(output, "output");
+    const mismatch = !isHandle && place.step.outputSchema?.mismatch(output, "output");
     if (mismatch) throw new Error(`the output does not match output_schema: ${mismatch}`);
     if (write && prepared.value) machine.vars.write(write.name, prepared.value);
     if (write) machine.changedScopes.add("");

@@ -11,6 +11,7 @@ import { inMib, MAX_GATHERED_BYTES } from "../values/limits.ts";
 import { isGate, urlOf } from "./addresses.ts";
 import { emptyLog } from "./data.ts";
 import type { Machine } from "./machine.ts";
+import { tokenLimitOf } from "./models/tokens.ts";
 import { gateIdOf, type Place, type Scope } from "./place.ts";
 import { Recall } from "./recall.ts";
 import { isLive } from "./scheduler.ts";
@@ -168,6 +169,10 @@ class Context implements StepContext {
 
   get idempotencyKey(): string {
     return this.place.idempotencyKey(this.run.id);
+  }
+
+  get tokensLeft(): number {
+    return tokenLimitOf(this.machine) - (this.run.tokens ?? 0);
   }
 
   get attempt(): number {

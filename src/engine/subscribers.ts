@@ -9,8 +9,8 @@ export async function tellSubscribers(machine: Machine): Promise<void> {
   const blanks = Object.values(state.subscribers ?? {});
   delete state.subscribers;
   if (!blanks.length) return;
-  const { id: run, workflow, status, error, principal, output } = state;
-  const ending: Ending = { run, workflow, status: status as EndStatus, error, principal, output: null };
+  const { id: run, workflow, status, error, principal, tokens, output } = state;
+  const ending: Ending = { run, workflow, status: status as EndStatus, error, principal, tokens, output: null };
   if (output && "page" in output && output.size > MAX_VALUE_BYTES) {
     ending.lost = `its output is over the limit of ${inMib(MAX_VALUE_BYTES)} for a value that passes between runs`;
   } else {

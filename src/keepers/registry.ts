@@ -23,6 +23,7 @@ import { memory } from "./state/memory.ts";
 import { memoryIndex, memoryListing } from "./state/memory-index.ts";
 import { streamReader } from "./streams/reader.ts";
 import { stream } from "./streams/stream.ts";
+import { subagents } from "./subagents.ts";
 import { tools } from "./tools.ts";
 import { event } from "./triggers/event.ts";
 import { loop } from "./triggers/loop.ts";
@@ -67,5 +68,6 @@ export const KEEPERS: readonly Keeper[] = [
   join,
   lookup,
   tools,
+  subagents,
   wait,
 ];

@@ -46,10 +46,10 @@ export const stepId = z.string({
   error: ({ input }) => `must name ONE step as a string (got ${typeName(input)})`,
 });
 
-/** The output of an asynchronous `workflow` step stands for the run that it names. */
+/** The output of an asynchronous `workflow` or `subagent` step stands for the run that it names. */
 export const runId = z
-  .union([z.string(), z.object({ run: z.string() })])
-  .transform((given) => (typeof given === "string" ? given : given.run));
+  .union([z.string(), z.object({ run: z.string() }), z.object({ handle: z.string() })])
+  .transform((given) => (typeof given === "string" ? given : "run" in given ? given.run : given.handle));
 
 export function atMostOneOf(written: JsonObject, ...keys: string[]): Finding[] {
   const [first, second] = keys.filter((key) => key in written);

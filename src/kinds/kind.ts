@@ -15,6 +15,7 @@ import type { McpPurpose, ToolFilter } from "../protocol/mcp-calls.ts";
 import type { ModelCall, ModelMessage, ModelReply } from "../protocol/model-calls.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { Cause, EndStatus, RunSettings, RunSummary } from "../protocol/runs.ts";
+import type { SubagentSettings } from "../protocol/subagents.ts";
 import type { Lineage } from "../protocol/triggers.ts";
 import type { WebhookRequest } from "../protocol/webhooks.ts";
 import type { Json, JsonObject, Path } from "../values/json.ts";
@@ -46,6 +47,8 @@ export type Success = {
   output: Json;
   /** Stands for the output in the run's record. Later steps still read the output. */
   shown?: Json;
+  /** The output names work that goes on. `output_schema` is for what comes of that. */
+  isHandle?: true;
   write?: Write;
   goto?: string;
   checkpoint?: { name: string | null };
@@ -101,6 +104,8 @@ export type Action<Memo = unknown> =
   | Wait<Memo>
   | Consult<Memo>
   | { type: "finish"; status: EndStatus; output: Json; reason?: string }
+  /** Counts the tokens that another run has used for this step, which then ends. */
+  | { type: "spend"; tokens: number; ending: Success | Failure }
   | { type: "refuse"; error: string; output: Json }
   | { type: "call"; call: Call; memo: Memo }
   | { type: "sleep"; forMs: number; memo: Memo }
@@ -129,6 +134,8 @@ export interface StepContext {
   /** The step has `on_error: continue`. */
   tolerant: boolean;
   fanOut: number;
+  /** Until the run is at its limit. */
+  tokensLeft: number;
   /** No part of the field, or of what stands at this path in it, comes from the run's data. */
   isWrittenOut(...path: string[]): boolean;
   evaluate(expression: Expression, locals?: JsonObject): Json | Promise<Json>;
@@ -169,6 +176,7 @@ export type Limits = {
   workflowTools?: string[];
   intelligence?: Intelligence;
   skills?: string[];
+  subagents?: SubagentSettings;
   /** By connector. */
   actions?: ReadonlyMap<string, { mcp?: string; openapi?: string; operations?: Operations }>;
   mcpServers?: (ToolFilter & { name: string })[];

@@ -20,6 +20,7 @@ import { mcpResource } from "./mcp/resource.ts";
 import { mcpTool } from "./mcp/tool.ts";
 import { agent } from "./models/agent.ts";
 import { classify, decide, judge, route } from "./models/deciding.ts";
+import { subagent } from "./models/subagent.ts";
 import { extract, summarize, think } from "./models/writing.ts";
 import { workflowCancel, workflowWait } from "./runs/following.ts";
 import { join } from "./runs/join.ts";
@@ -73,7 +74,7 @@ export const KINDS: readonly Kind[] = [
   ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],
   ...[emit, http, notify],
   ...[capability, mcpTool, mcpResource, ...LOOKUP_KINDS],
-  ...[agent, think, classify, route, judge, extract, summarize, decide],
+  ...[agent, subagent, think, classify, route, judge, extract, summarize, decide],
   ...[webhook, webhookWait],
   ...[tool],
 ];
@@ -86,5 +87,4 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
 export const UNBUILT_STARTS = "subscribe".split(" ");
-export const UNBUILT_STEPS = `message
-  subagent`.split(/\s+/);
+export const UNBUILT_STEPS = ["message"];

@@ -16,6 +16,7 @@ export interface Policy {
   connectors?: string[];
   intelligence?: Limits["intelligence"];
   skills?: string[];
+  subagents?: SubagentSettings;
   actions?: Limits["actions"];
   peers?: string[];
   mcpServers?: Limits["mcpServers"];

@@ -7,6 +7,7 @@ import { PRIORITIES } from "../protocol/admission.ts";
 import { budget } from "../protocol/budgets.ts";
 import { faultsOfBudget } from "../protocol/intelligence.ts";
 import { audience } from "../protocol/principals.ts";
+import { SUBAGENT } from "../protocol/subagents.ts";
 import { positiveDuration } from "../values/duration.ts";
 import { isObject, type Json, typeName } from "../values/json.ts";
 import { jsonSchema } from "../values/json-schema.ts";
@@ -137,8 +138,9 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
 
 /** For a document that has loaded before. It keeps the hash that it was stored under, which runs and triggers hold. */
 export function recompile(document: Json, hash: string): Definition {
-  const { definition, problems } = compileWorkflow(document);
+  const isOwn = isObject(document) && document.name === SUBAGENT;
+  const { definition, problems } = compileWorkflow(isOwn ? { ...document, name: "subagent" } : document);
   if (!definition)
     throw new Error(`a stored definition does not load: ${problems.map(({ message }) => message).join("; ")}`);
-  return { ...definition, hash };
+  return { ...definition, hash, ...(isOwn && { name: SUBAGENT, document }) };
 }

@@ -3,6 +3,7 @@
 import type { DeploymentPause } from "./pauses.ts";
 import type { RunSettings } from "./runs.ts";
 import type { Retention } from "./streams.ts";
+import type { SubagentSettings } from "./subagents.ts";
 import type { ToolServer } from "./tools.ts";
 
 export const CATALOG_KEY = "main";
@@ -35,6 +36,7 @@ export interface Catalog {
   entries: CatalogEntry[];
   streams?: Record<string, Retention>;
   toolServers?: ToolServer[];
+  subagents?: SubagentSettings;
   ambient: Ambient;
 }
 

@@ -10,6 +10,8 @@ export interface ChildOrder {
   waiter: Waiter;
   name: string;
   version?: string;
+  /** Of a definition that is not in the catalog. */
+  hash?: string;
   start?: string;
   inputs?: Json;
   /** What the child has from its parent. */

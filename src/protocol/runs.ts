@@ -72,7 +72,7 @@ export interface StartRequest {
 }
 
 /** `lost` says why the output could not come along. */
-export type Ending = Pick<RunSummary, "workflow" | "error" | "principal"> & {
+export type Ending = Pick<RunSummary, "workflow" | "error" | "principal" | "tokens"> & {
   run: string;
   status: EndStatus;
   output: Json;
@@ -144,7 +144,7 @@ export interface StepView {
   finishedAt?: number;
   /** Of all its attempts and its bodies. */
   tokens?: number;
-  /** The run that a `workflow` step has started. */
+  /** The run that a `workflow` step, a `subagent` step or a tool has started. */
   child?: string;
   /** For a top-level step: how its latest compensation stands. */
   compensation?: StepView;

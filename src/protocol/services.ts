@@ -17,6 +17,7 @@ import type { PolicyServices } from "./policies.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
 import type { SignalServices } from "./signals.ts";
 import type { StreamServices } from "./streams.ts";
+import type { SubagentServices } from "./subagents.ts";
 import type { TaskServices } from "./tasks.ts";
 import type { ToolServices } from "./tools.ts";
 import type { TriggerServices } from "./triggers.ts";
@@ -32,6 +33,7 @@ export interface Services
     BudgetServices,
     MemoryServices,
     StreamServices,
+    SubagentServices,
     TaskServices,
     WebhookServices,
     LimiterServices,

@@ -21,6 +21,7 @@ export interface SimulationOptions {
   settings?: Partial<RunSettings>;
   streams?: Catalog["streams"];
   toolServers?: Catalog["toolServers"];
+  subagents?: Catalog["subagents"];
   /** Asked after each event: save the run, and go on from what was saved? The engine's own saves always happen. */
   restores?(): boolean;
 }
@@ -58,8 +59,8 @@ export class Simulation {
 
   /** Makes these the configuration's workflows, and arms them unless told not to. */
   configure(definitions: Definition[], arms = true): Promise<void> {
-    const { streams, toolServers } = this.options;
-    return this.world.configure(definitions, this.settings, arms, streams, toolServers);
+    const { streams, toolServers, subagents } = this.options;
+    return this.world.configure(definitions, this.settings, arms, streams, toolServers, subagents);
   }
 
   /** Starts a run by hand. Throws where a server would make no run. */

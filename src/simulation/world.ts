@@ -2,10 +2,12 @@
 import type { Context, Keeper, PromiseContext } from "../keepers/keeper.ts";
 import { KEEPERS } from "../keepers/registry.ts";
 import type { Definition } from "../language/definition.ts";
+import { recompile } from "../language/workflow.ts";
 import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
 import { type Letter, letter } from "../protocol/letters.ts";
 import type { MemoryReader } from "../protocol/memory.ts";
 import type { RunSettings } from "../protocol/runs.ts";
+import type { Json } from "../values/json.ts";
 
 type Job = { id: string; at: number; yields: boolean; letter?: Letter; work(): Promise<unknown> };
 
@@ -38,6 +40,7 @@ export class World {
     arms = true,
     streams?: Catalog["streams"],
     toolServers?: Catalog["toolServers"],
+    subagents?: Catalog["subagents"],
   ): Promise<void> {
     for (const definition of definitions) this.definitions.set(definition.hash, definition);
     const entries = definitions.map(({ name, hash, armed }) => ({ name, hash, armed: arms && armed, file: name }));
@@ -48,6 +51,7 @@ export class World {
         entries,
         streams,
         toolServers,
+        subagents,
         restarted: false,
       }),
     );
@@ -120,6 +124,7 @@ export class World {
   async #handle(sent: Letter): Promise<unknown> {
     const { service, key = "", handler, input } = sent;
     if (service === "Run" || service === "Effect") return copy(await this.deliverToRun(copy(sent)));
+    if (service === "Definition") return void this.definitions.set(key, recompile(input as Json, key));
     const handle = this.#keepers.get(service)?.handlers[handler];
     if (!handle) throw new Error(`there is no handler ${service}.${handler} on the virtual clock`);
     return copy(await handle(this.#contextOf(service, key), copy(input) as never));

@@ -130,7 +130,6 @@ describe("a wait on a condition", () => {
 
   test.each([
     ["'go' in signals", "use wait {on: signal}"],
-    ["size(subagents) == 0", "subagents is not supported"],
     ["vars.a ==", "CEL syntax error"],
   ])("does not load with %s", (condition, message) => {
     expect(errorsOf(beside(condition, LATER))).toEqual([expect.stringContaining(message)]);

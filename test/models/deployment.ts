@@ -42,6 +42,7 @@ export async function deploy(config, { directory = ".", answer = undefined } = {
   const settings = { ...configuration.config, directory };
   const { simulation, world } = simulate({
     settings: runSettingsOf(configuration.config),
+    subagents: configuration.config.subagents,
     toolServers: configuration.config.mcp.servers,
     answer: async (request) => answer?.(request) ?? { result: await perform(request, settings) },
   });

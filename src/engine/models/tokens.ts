@@ -12,10 +12,13 @@ export function countTokens(machine: Machine, place: Place, tokens: number): voi
   for (const spender of [place.state, ...owners, machine.state]) spender.tokens = (spender.tokens ?? 0) + tokens;
 }
 
+export const tokenLimitOf = ({ definition, state }: Machine): number =>
+  definition.maxTokens ?? state.settings.maxTokens ?? DEFAULT_RUN_TOKENS;
+
 /** Ends the run or fails the step if spending `more` would take it past its limit. */
 export async function stopsAtLimit(machine: Machine, place: Place, more: number): Promise<boolean> {
   const { definition, state: run } = machine;
-  const ofRun = definition.maxTokens ?? run.settings.maxTokens ?? DEFAULT_RUN_TOKENS;
+  const ofRun = tokenLimitOf(machine);
   if ((run.tokens ?? 0) + more > ofRun) {
     const setting = definition.maxTokens ? "limits.tokens" : "limits.run.tokens";
     machine.end("failed", `the run has used ${run.tokens} tokens, and its limit is ${ofRun} (${setting})`, {

@@ -40,8 +40,8 @@ async function requestFor(definition: Definition, order: ChildOrder, now: number
 }
 
 async function prepare(ctx: Context, order: ChildOrder): Promise<StartRequest | string> {
-  const entry = await ctx.once((outside) => findEntry(outside, order));
-  const definition = entry && (await ctx.definition(entry.hash));
+  const hash = order.hash ?? (await ctx.once((outside) => findEntry(outside, order)))?.hash;
+  const definition = hash && (await ctx.definition(hash));
   const { workflow: bound, caller } = order.rights;
   if (
     !definition ||

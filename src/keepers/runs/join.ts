@@ -3,6 +3,7 @@ import type { JoinOutcome } from "../../protocol/children.ts";
 import { blank, filled, letter, replyTo, type Waiter } from "../../protocol/letters.ts";
 import { isRunId } from "../../protocol/reach.ts";
 import type { Ending } from "../../protocol/runs.ts";
+import { SUBAGENT } from "../../protocol/subagents.ts";
 import type { Json } from "../../values/json.ts";
 import { inMib, MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { type Context, defineObject } from "../keeper.ts";
@@ -15,8 +16,10 @@ const READS_AT_ONCE = 500;
 
 function resultOf(ending: Ending | null): Json {
   if (!ending) return { error: "unknown handle" };
-  const { status, output, error } = ending;
-  return { kind: "run", status, output, error };
+  const { workflow, status, output, error } = ending;
+  return workflow === SUBAGENT
+    ? { kind: "subagent", status, result: output, error }
+    : { kind: "run", status, output, error };
 }
 
 /** The handles, and the places among them that have a result. */

@@ -36,17 +36,20 @@ function rightsOver({ run, isWrittenOut }: StepContext): ChildOrder["rights"] {
   return isWrittenOut("start") ? {} : { start: bound };
 }
 
-type Child = Pick<ChildOrder, "name" | "version" | "start" | "inputs"> & { mode: Memo["mode"]; cascade?: boolean };
+type Child = Pick<ChildOrder, "name" | "version" | "hash" | "start" | "inputs"> & {
+  mode: Memo["mode"];
+  cascade?: boolean;
+};
 
 export function startChild(child: Child, rights: ChildOrder["rights"], context: StepContext): Action<Memo> {
-  const { name, inputs, mode, start, version, cascade = true } = child;
+  const { name, inputs, mode, start, version, hash, cascade = true } = child;
   const { run, self: waiter, id: step } = context;
   if (run.ancestors.length >= MAX_CHILD_DEPTH)
     return { ...fail(`child runs are nested deeper than the limit of ${MAX_CHILD_DEPTH}`), final: true };
   checkFits(inputs ?? null, MAX_VALUE_BYTES);
   const heritage = heritageOf(context);
   const order: ChildOrder = {
-    ...{ waiter, name, version, start, inputs: inputs ?? undefined, heritage, rights },
+    ...{ waiter, name, version, hash, start, inputs: inputs ?? undefined, heritage, rights },
     awaited: mode === "sync",
     tied: mode === "async" && cascade,
   };

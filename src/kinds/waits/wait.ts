@@ -2,6 +2,7 @@
 
 import { onMessage } from "../a2a/wait.ts";
 import type { Kind } from "../kind.ts";
+import { onSubagent } from "../models/subagent.ts";
 import { onCondition } from "./forms/condition.ts";
 import { onDeadline } from "./forms/deadline.ts";
 import { onEvent } from "./forms/event.ts";
@@ -9,7 +10,16 @@ import { onRun } from "./forms/run.ts";
 import { onSignal } from "./forms/signal.ts";
 import { onWebhook } from "./forms/webhook.ts";
 
-export const WAIT_FORMS: readonly Kind[] = [onWebhook, onSignal, onRun, onCondition, onEvent, onDeadline, onMessage];
+export const WAIT_FORMS: readonly Kind[] = [
+  onWebhook,
+  onSignal,
+  onRun,
+  onSubagent,
+  onCondition,
+  onEvent,
+  onDeadline,
+  onMessage,
+];
 
 /** Each form of the language. One that is missing above does not work yet, and is refused by its name. */
 export const WAIT_FORM_NAMES = "signal event webhook run subagent resource condition message deadline".split(" ");

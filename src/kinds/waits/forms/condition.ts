@@ -68,7 +68,7 @@ async function look(memo: Memo, context: StepContext, expression: Expression): P
     },
     (id) => known.get(id) ?? undefined,
   );
-  const verdict = await context.holds(expression, { runs, now_ms: context.now }).catch(messageOf);
+  const verdict = await context.holds(expression, { runs, subagents: runs, now_ms: context.now }).catch(messageOf);
   if (lists)
     return { ...fail("a condition cannot go through all runs; name each one, as in runs[id].status"), final: true };
   if (named.size > MAX_RUNS) return fail(`the condition names more than the limit of ${MAX_RUNS} runs; use a join`);
@@ -81,7 +81,6 @@ async function look(memo: Memo, context: StepContext, expression: Expression): P
 }
 
 const supported = condition.superRefine((expression, context) => {
-  if (reads(expression, "subagents")) context.addIssue("subagents is not supported by this version of Stepwell");
   if (reads(expression, "signals")) context.addIssue("a condition cannot read signals; use wait {on: signal}");
 });
 
@@ -90,7 +89,7 @@ export const onCondition = defineForm("condition", {
   asks: true,
   fields: { timeout: positiveDuration.optional() },
   literals: { condition: supported },
-  localNames: () => ["runs", "now_ms"],
+  localNames: () => ["runs", "subagents", "now_ms"],
   begin: ({ timeout, condition }, context) =>
     look({ runs: [], pollMs: POLL_MS.first, deadlineAt: timeout && context.now + timeout }, context, condition),
   onChange: (memo: Memo, context, { condition }) => look(memo, context, condition),
