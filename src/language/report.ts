@@ -16,7 +16,7 @@ export interface Policy {
   connectors?: string[];
   intelligence?: Limits["intelligence"];
   skills?: string[];
-  subagents?: SubagentSettings;
+  subagents?: Limits["subagents"];
   actions?: Limits["actions"];
   peers?: string[];
   mcpServers?: Limits["mcpServers"];

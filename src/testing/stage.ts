@@ -51,6 +51,7 @@ export class Stage {
       now: Date.parse(test.now),
       settings: runSettingsOf(config),
       streams: config.streams,
+      subagents: config.subagents,
       toolServers: config.mcp.servers.map(({ name, ns }) => ({ name, ns })),
       answer: (request) => this.#answer(request),
     });
