@@ -7,6 +7,7 @@ import type { Logger } from "pino";
 import type { Endpoint } from "../../services/endpoint.ts";
 import type { Host } from "../../services/handlers.ts";
 import { type Configuration, runSettingsOf, runtimePolicyOf } from "../config/load.ts";
+import { turnOf } from "../config/turn.ts";
 import { publicUrlsOf } from "../config/webhooks.ts";
 import { DataFolder, TOKEN_FILE } from "../embedded/data-folder.ts";
 import { EmbeddedRestate } from "../embedded/server.ts";
@@ -116,13 +117,15 @@ export class Stack {
     const { config, workflows } = configuration;
     const access = this.#accessOf(configuration);
     await Promise.all(workflows.map(({ definition }) => deployment.store.putDefinition(definition)));
+    const turn = turnOf(config);
+    if (turn) await deployment.store.putDefinition(turn);
     this.configuration = configuration;
     deployment.outbound = { ...config, directory: configuration.directory };
     retireConnections(config.mcp.servers);
     const entries = workflows.map(({ definition: { name, hash, armed }, file }) => ({ name, hash, armed, file }));
     const application = {
       revision: config.revision,
-      settings: { ...runSettingsOf(config), urls: publicUrlsOf(config, deployment.listeners) },
+      settings: { ...runSettingsOf(config), turn: turn?.hash, urls: publicUrlsOf(config, deployment.listeners) },
       entries,
       streams: config.streams,
       subagents: config.subagents,

@@ -73,6 +73,7 @@ export const runSettingsOf = ({ agent, limits, retention, store, intelligence }:
   budget: intelligence.budget,
   inlineMaxBytes: limits.inline_max_bytes,
   fanOut: limits.workflow.fan_out,
+  maxMessageDepth: limits.max_message_depth,
   maxRuns: limits.max_runs,
   retentionMs: retention.runs,
   ephemeral: store.durability.work === "ephemeral" || undefined,

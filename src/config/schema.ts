@@ -106,7 +106,7 @@ export const configSchema = z.strictObject({
       workflow: z.strictObject({ fan_out: z.int().min(1).max(1024).default(8) }).prefault({}),
       max_runs: z.int().min(1).max(MAX_DEPLOYMENT_RUNS).optional(),
       step_timeout: positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "it must be at most 1d").optional(),
-      ...notBuilt("max_message_depth"),
+      max_message_depth: z.int().min(1).optional(),
     })
     .prefault({}),
   retention: z.strictObject({ runs: positiveDuration.prefault("30d") }).prefault({}),
@@ -117,7 +117,7 @@ export const configSchema = z.strictObject({
       name: z.string().default("stepwell"),
       document_capabilities: oneOrMany(z.enum(["interface", "private_network"])).default([]),
       document_secrets: oneOrMany(z.string()).default([]),
-      ...notBuilt("instruction"),
+      instruction: z.string().optional(),
     })
     .prefault({}),
   email: z.strictObject({ url: secretText, from: mailbox }).optional(),

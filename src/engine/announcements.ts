@@ -8,8 +8,8 @@ import type { Machine } from "./machine.ts";
 
 function announce(machine: Machine, event: EventName, details: JsonObject): void {
   if (!machine.ambient.events.includes(event)) return;
-  const { id: run, workflow, lineage: { causes = [], started = [] } = {} } = machine.state;
-  const lineage = { causes: [...causes, workflow], started };
+  const { id: run, workflow, lineage: { causes = [], started = [], messageDepth } = {} } = machine.state;
+  const lineage = { causes: [...causes, workflow], started, messageDepth };
   machine.tell([letter("Event", event, "announce", { payload: { run, workflow, ...details }, lineage })]);
 }
 

@@ -1,4 +1,5 @@
 import { a2aDelegate } from "./a2a/delegate.ts";
+import { message } from "./a2a/message.ts";
 import { a2aSend } from "./a2a/send.ts";
 import { a2aStart } from "./a2a/start.ts";
 import { a2aWait } from "./a2a/wait.ts";
@@ -68,7 +69,7 @@ export const KINDS: readonly Kind[] = [
   ...[assign, transform, map, filter, reduce, sort, dedupe, chunk, template, parse, validate],
   ...[approval, human, pause, sleep],
   ...WAIT_FORMS,
-  ...[a2aStart, a2aWait, a2aSend, a2aDelegate],
+  ...[a2aStart, a2aWait, a2aSend, a2aDelegate, message],
   ...MEMORY_KINDS,
   ...ARTIFACT_KINDS,
   ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],

@@ -7,6 +7,9 @@ import type { Principal, Role } from "./principals.ts";
 import type { StartRequest } from "./runs.ts";
 import type { NewEvent } from "./streams.ts";
 
+/** The workflow of the agent's turns. No document can have this name. */
+export const TURN = "stepwell.turn";
+
 export const ANY_CONVERSATION = "*";
 export const conversationName = z.string().min(1).max(256);
 
@@ -59,10 +62,28 @@ export type HeardMessage = {
   principal: string | null;
 };
 
+/** What a turn has from the run whose step began it. */
+export type TurnOrigin = Pick<StartRequest, "lineage" | "ancestors" | "subscribers">;
+
+/** From a `message` step, which hears a `Receipt`. The sender is whoever its run is bound to. */
+export interface Relay {
+  waiter: Waiter;
+  message: PlainMessage;
+  /** Only the runs of this principal may take it. */
+  onlyOf?: string;
+  origin: TurnOrigin;
+  /** For the next message on the conversation, unless the agent takes this one. */
+  reply?: MessageWait;
+}
+
 export interface ConversationServices {
   /** Keyed by `conversationKey`. */
   Conversation: {
     deliver(posting: Posting): Receipt;
+    relay(relay: Relay): null;
+    /** It comes through here so that it cannot overtake its relay. */
+    withdraw(waiting: { conversation: string; reply: MessageWait }): null;
+    forgetTurn(turn: { run: string }): null;
     forget(receipt: { name: string }): null;
   };
   /** Keyed by `inboxKey`. It knows the steps that wait on one name, whoever's conversation has that name. */
@@ -70,7 +91,7 @@ export interface ConversationServices {
     listen(wait: MessageWait): { refusal: string } | null;
     leave(leaving: { wait: MessageWait; expired: boolean }): null;
     /** Wakes the oldest wait that the message counts for, and gives its run. */
-    offer(posting: Pick<Posting, "message" | "onlyRun">): string | null;
+    offer(posting: Pick<Posting, "message" | "onlyRun"> & { onlyOf?: string; except?: Waiter }): string | null;
   };
 }
 
@@ -88,6 +109,13 @@ export const workIdOf = ({ sender, id }: Pick<PlainMessage, "sender" | "id">): s
 
 export const textOf = (parts: JsonObject[]): string =>
   parts.flatMap(({ text }) => (typeof text === "string" ? text : [])).join("\n");
+
+export const heardOf = ({ id, conversation, parts, sender }: PlainMessage): HeardMessage => ({
+  conversation,
+  contextId: conversation,
+  message: { message_id: id, text: textOf(parts), parts },
+  principal: sender?.id ?? null,
+});
 
 /** The reply is a `Receipt`. */
 export const postingLetter = (posting: Posting): Letter =>

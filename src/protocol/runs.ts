@@ -36,6 +36,9 @@ export interface RunSettings {
   budget?: Budget;
   inlineMaxBytes: number;
   fanOut: number;
+  maxMessageDepth?: number;
+  /** The hash of the definition of the agent's turns, if there is an agent. */
+  turn?: string;
   /** Of all workflows together. */
   maxRuns?: number;
   /** The run is not durable, unless its definition says so. */

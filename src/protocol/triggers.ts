@@ -28,7 +28,12 @@ export const EVENT_NAMES = [
 export type EventName = (typeof EVENT_NAMES)[number];
 
 /** The chain of events behind a run, by workflow: those it must not start, and all that it has started. */
-export type Lineage = { causes: string[]; started: string[] };
+export type Lineage = {
+  causes: string[];
+  started: string[];
+  /** How many `message` steps are in the chain. */
+  messageDepth?: number;
+};
 
 export interface TriggerServices {
   /** Keyed by `<workflow>/<start>`. */

@@ -19,6 +19,8 @@ const commanded = (command, steps, output) => {
 function configure(served, endpoint, workflows) {
   served.configure({
     workflows: Object.entries(workflows).map(([name, workflow]) => ({ name, ...workflow })),
+    agent: { instruction: "Answer questions" },
+    intelligence: { endpoints: "mock:final" },
     streams: { orders: null },
     a2a: { peers: [{ name: "other", endpoint, auth: { token: "{{secret:TOKEN_trusted}}" } }] },
   });
@@ -34,6 +36,13 @@ beforeAll(async () => {
       refund: chain({ ask: delegate("refund", { order: "{{ inputs.order }}" }) }, "{{ steps.ask.output }}"),
       price: commanded("price", {}, { order: "{{ inputs.got.order }}", amount: 900 }),
       sell: chain({ sold: { kind: "emit", stream: "orders", subject: "sold", data: 5, forward: { peer: "other" } } }),
+      chat: chain(
+        {
+          there: { kind: "a2a.delegate", peer: "other", objective: "Hello" },
+          here: { kind: "message", to: "root", text: "{{ steps.there.output }}", wait: "reply" },
+        },
+        ["{{ steps.there.output }}", "{{ steps.here.output.message.text }}"],
+      ),
       lost: chain({ ask: delegate("refnud") }),
     }),
     configure(bank, `${shop.url}/a2a`, {
@@ -72,6 +81,11 @@ test("a denial at the peer fails the step, and a cancelled run cancels its task 
   const { id, gate } = await refundAtItsGate("A3");
   await shop.ok("POST", `/v1/runs/${id}/cancel`, {});
   expect((await bank.ended(gate.run)).status).toBe("cancelled");
+});
+
+test("a plain objective is answered by the peer's agent, and a message step by the deployment's own", async () => {
+  expect((await shop.run("chat")).output).toEqual(["mock-llm done", "mock-llm done"]);
+  expect(await bank.runsOf("stepwell.turn")).toMatchObject([{ principal: "trusted", status: "completed" }]);
 });
 
 test("an emitted event reaches the peer as a command", async () => {

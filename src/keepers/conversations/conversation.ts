@@ -9,7 +9,8 @@ import {
 } from "../../protocol/conversations.ts";
 import { letter } from "../../protocol/letters.ts";
 import { type Context, defineObject } from "../keeper.ts";
-import { takeTurn } from "./turns.ts";
+import { relay } from "./relaying.ts";
+import { forgetTurn, takeTurn } from "./turns.ts";
 
 const REMEMBER_MS = 24 * 3_600_000;
 
@@ -51,6 +52,11 @@ export const conversation = defineObject(
       ctx.send(letter("Conversation", ctx.key, "forget", { name }), (await ctx.once(({ now }) => now)) + REMEMBER_MS);
       return receipt;
     },
+    relay,
+    async withdraw(ctx, { conversation, reply: wait }) {
+      return ctx.call("Inbox", inboxKey(conversation), "leave", { wait, expired: false });
+    },
+    forgetTurn,
     async forget(ctx, { name }) {
       ctx.clear(name);
       return null;

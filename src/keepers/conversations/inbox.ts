@@ -2,7 +2,7 @@
  * The steps that wait for a message on one name. Each wait is the name of a key, so one read gives them all.
  * A timeout comes through here too, which puts it in one order with the messages.
  */
-import { type Addressee, type HeardMessage, type MessageWait, textOf } from "../../protocol/conversations.ts";
+import { type Addressee, heardOf, type MessageWait } from "../../protocol/conversations.ts";
 import { letter } from "../../protocol/letters.ts";
 import { admits, type Principal } from "../../protocol/principals.ts";
 import { MAX_VALUE_BYTES } from "../../values/limits.ts";
@@ -58,26 +58,21 @@ export const inbox = defineObject("Inbox", {
     return null;
   },
 
-  async offer(ctx, { message: { id, conversation, parts, sender }, onlyRun }) {
+  async offer(ctx, { message, onlyRun, onlyOf, except }) {
     const names = (await ctx.names()).filter((name) => name !== LENGTH).sort();
     if (!names.length) return null;
     // After an outage, a late message can be here before the run's own alarm.
     const now = await ctx.once(({ now }) => now);
     const [oldest] = names
       .map((name) => ({ name, ...(JSON.parse(name) as MessageWait) }))
-      .filter((wait) => counts(wait, sender) && now <= (wait.deadlineAt ?? now))
-      .filter(({ waiter }) => waiter.run === (onlyRun ?? waiter.run))
+      .filter((wait) => counts(wait, message.sender) && now <= (wait.deadlineAt ?? now))
+      .filter(({ waiter, owner }) => waiter.run === (onlyRun ?? waiter.run) && owner === (onlyOf ?? owner))
+      .filter(({ waiter }) => waiter.run !== except?.run || waiter.ticket !== except.ticket)
       .sort((a, b) => a.armedAt - b.armedAt);
     if (!oldest) return null;
     await remove(ctx, oldest.name);
-    const value: HeardMessage = {
-      conversation,
-      contextId: conversation,
-      message: { message_id: id, text: textOf(parts), parts },
-      principal: sender?.id ?? null,
-    };
     const { run, ticket } = oldest.waiter;
-    ctx.send(letter("Run", run, "event", { type: "heard", ticket, value }));
+    ctx.send(letter("Run", run, "event", { type: "heard", ticket, value: heardOf(message) }));
     return run;
   },
 });

@@ -11,9 +11,9 @@ const union = (...lists: string[][]): string[] => [...new Set(lists.flat())];
  * A chain of events never returns to a workflow that it came through. That alone would let n watchers of each other
  * make n! runs, so a watcher that the chain has started before does not start the others that it has started.
  */
-function lineageFor(watcher: string, { causes, started }: Lineage, watchers: string[]): Lineage {
+function lineageFor(watcher: string, { causes, started, messageDepth }: Lineage, watchers: string[]): Lineage {
   const all = union(started, watchers);
-  return { causes: started.includes(watcher) ? union(causes, all) : causes, started: all };
+  return { causes: started.includes(watcher) ? union(causes, all) : causes, started: all, messageDepth };
 }
 
 export const event = defineObject(
