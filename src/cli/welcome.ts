@@ -24,7 +24,7 @@ function startOf({ name, starts, inputs, graph }: Definition): string[][] {
 
 /** `url` is where the gateway listens. */
 export function welcome(
-  { folder, operatorToken, deployment: { listeners } }: Stack,
+  { folder, operatorToken, deployment: { listeners, sessions } }: Stack,
   { workflows }: Configuration,
   url: string,
 ): string {
@@ -36,8 +36,10 @@ export function welcome(
     folder && operatorToken
       ? `The operator's token is in ${printable(shortPathOf(join(folder.path, TOKEN_FILE)))}, where the commands below find it.`
       : "The commands below need the token of one of the configuration's principals in STEPWELL_TOKEN.";
+  const link = operatorToken && `${url}/#sign-in=${sessions.linkCodeOf(operatorToken)}`;
   return [
     `Stepwell is ready at ${style("bold", url)} with ${counted(workflows.length, "workflow")}. Ctrl-C stops it.`,
+    link ? `To sign in to the console, open this within an hour: ${link}` : "Open that address for the console.",
     `The API is described at ${url}/openapi.json`,
     ...(listeners.webhooks ? [`Webhooks are received at ${listeners.webhooks}`] : []),
     token,

@@ -13,6 +13,8 @@ import { check } from "../values/shapes.ts";
 import { VERSION } from "../values/version.ts";
 import { a2aRoutes } from "./a2a/routes.ts";
 import { readJson } from "./bodies.ts";
+import { consoleRoutes } from "./console/pages.ts";
+import { sessionRoutes } from "./console/session.ts";
 import { healthRoutes } from "./health.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
 import { refuseBroken, refuseUnrouted, sendProblem } from "./problems.ts";
@@ -99,8 +101,10 @@ export async function buildGateway(
   });
   app.get("/openapi.json", { schema: { hide: true } }, async () => app.swagger());
   await app.register(healthRoutes);
+  await app.register(consoleRoutes);
   if (withA2a) await app.register(a2aRoutes);
   await app.register(mcpRoutes);
+  await app.register(sessionRoutes, { prefix: "/v1" });
   await app.register(api, { prefix: "/v1" });
   return app;
 }

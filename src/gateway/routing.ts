@@ -37,6 +37,8 @@ export const waiting = z.strictObject({
 export const filter = <Value extends z.ZodType>(value: Value) =>
   z.preprocess((given) => given || undefined, value.optional());
 
+export const flag = filter(z.stringbool());
+
 export const paging = z.strictObject({
   limit: z.preprocess((given) => given || undefined, z.coerce.number().int().min(1).max(1000).default(50)),
   cursor: filter(z.string().max(2000)),

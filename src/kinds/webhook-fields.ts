@@ -7,6 +7,8 @@ import { headerName } from "./calls/http.ts";
 
 const MAX_PATH_LENGTH = 512;
 const API_PATHS = "/v1 /healthz /readyz /metrics /openapi.json /mcp /a2a /.well-known /approvals /console".split(" ");
+/** The console's pages under these answer only GET. */
+const PAGE_PATHS = ["/runs", "/workflows"];
 
 /** One spelling for the path that a document gives and the path that a client sends. */
 export const normalPath = (path: string): string =>
@@ -25,11 +27,13 @@ export const webhookPath = z
   });
 
 /** Why no webhook can have this path. With `webhooks.listen`, the API's paths are on another port. */
-export function reservationOf(path: string, besideApi: boolean): string | undefined {
+export function reservationOf(path: string, besideApi: boolean, methods: string[] = []): string | undefined {
   const isUnder = (prefix: string): boolean => path === prefix || path.startsWith(`${prefix}/`);
   if (isUnder(CALLBACK_PREFIX)) return `the path ${path} is kept for the URLs of callbacks`;
   if (besideApi && (path === "/" || API_PATHS.some(isUnder)))
     return `the path ${path} belongs to the gateway's API; choose another, such as /hooks/…, or set webhooks.listen`;
+  if (besideApi && methods.some((method) => method === "GET" || method === "HEAD") && PAGE_PATHS.some(isUnder))
+    return `a GET of ${path} opens the console; choose another path, such as /hooks/…, or set webhooks.listen`;
 }
 
 export const SCHEMES = ["github", "stripe", "slack", "standard"] as const;

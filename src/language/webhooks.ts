@@ -57,7 +57,7 @@ export function checkWebhook(step: Step, written: JsonObject, report: Report): v
   const { value = terms?.path, findings } =
     fixed === undefined ? {} : check(webhookPath, fixed, "", [...at, "path"], written);
   report.add(findings);
-  const reservation = value && reservationOf(value, webhooks?.besideApi ?? false);
+  const reservation = value && reservationOf(value, webhooks?.besideApi ?? false, terms?.methods);
   if (reservation) report.error([...at, "path"], reservation);
 }
 

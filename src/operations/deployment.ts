@@ -10,6 +10,7 @@ import type { RestateClient } from "../restate/client.ts";
 import { Store } from "../restate/store.ts";
 import { sha256 } from "../values/text.ts";
 import { Refusal } from "./refusal.ts";
+import { Sessions } from "./sessions.ts";
 
 /** How long a change through another gateway may go unseen here. */
 export const CATALOG_CACHE_MS = 1000;
@@ -35,6 +36,7 @@ export class Deployment {
   webhooks: Access["webhooks"] = { directory: "." };
   a2a: NonNullable<Access["a2a"]> = { introspection: { enabled: true }, push: { allow_private: false } };
   outbound: OutboundSettings = { directory: "." };
+  sessions = new Sessions([]);
   #principals = new Map<string, Principal>();
   #catalog?: { readAt: number; reading: Promise<Catalog> };
 
@@ -44,6 +46,7 @@ export class Deployment {
 
   configure({ principals, policy, webhooks, a2a = this.a2a }: Access): void {
     this.#principals = new Map(principals.map(({ token, ...principal }) => [sha256(token), principal]));
+    this.sessions = new Sessions(principals);
     this.policy = policy;
     this.webhooks = webhooks;
     this.a2a = a2a;

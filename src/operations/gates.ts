@@ -1,6 +1,14 @@
 /** Approvals and questions: finding the open ones, and answering them. */
 
-import { type Gate, type GateOutcome, isVote, outcomeOf, runOfGate, type Vote } from "../protocol/gates.ts";
+import {
+  type Ballot,
+  type Gate,
+  type GateOutcome,
+  isVote,
+  outcomeOf,
+  runOfGate,
+  type Vote,
+} from "../protocol/gates.ts";
 import type { Principal } from "../protocol/principals.ts";
 import { isRunId } from "../protocol/reach.ts";
 import { type Position, selectBallots, selectGates } from "../restate/listings.ts";
@@ -24,6 +32,17 @@ const WHY_CLOSED: Record<GateOutcome["type"], string> = {
   withdrawn: "the gate has closed, since its step was cancelled",
 };
 
+function presentGate(principal: Principal, gate: Gate, ballots: Ballot[]): GateRecord {
+  const { id, run, workflow, step, kind, question, details, schema, required } = gate;
+  const times = { deadline: timeOf(gate.deadlineAt), opened_at: timeOf(gate.openedAt) };
+  const standing = {
+    required,
+    votes: ballots.filter(isVote).map(presentVote),
+    may_answer: !barToAnswering(principal, gate),
+  };
+  return { id, run, workflow, step, kind, question, details, schema, ...times, ...standing };
+}
+
 /** A gate whose last ballot is in is left out, though its run may not have heard yet. */
 async function presentOpen({ restate }: Deployment, principal: Principal, gates: Gate[]): Promise<GateRecord[]> {
   const cast = await selectBallots(
@@ -31,16 +50,8 @@ async function presentOpen({ restate }: Deployment, principal: Principal, gates:
     gates.map(({ id }) => id),
   );
   return gates.flatMap((gate) => {
-    const { id, run, workflow, step, kind, question, details, schema, required } = gate;
-    const ballots = cast.get(id) ?? [];
-    if (outcomeOf(ballots, required)) return [];
-    const times = { deadline: timeOf(gate.deadlineAt), opened_at: timeOf(gate.openedAt) };
-    const standing = {
-      required,
-      votes: ballots.filter(isVote).map(presentVote),
-      may_answer: !barToAnswering(principal, gate),
-    };
-    return [{ id, run, workflow, step, kind, question, details, schema, ...times, ...standing }];
+    const ballots = cast.get(gate.id) ?? [];
+    return outcomeOf(ballots, gate.required) ? [] : [presentGate(principal, gate, ballots)];
   });
 }
 
@@ -93,11 +104,20 @@ async function closedRefusal({ restate }: Deployment, { id, required }: Gate): P
   return new Refusal("conflict", WHY_CLOSED[outcomeOf(ballots, required)?.type ?? "withdrawn"]);
 }
 
-export async function getGate(deployment: Deployment, principal: Principal, id: string): Promise<GateRecord> {
+/** With `closed`, a gate that has closed is shown with its outcome, and not refused. */
+export async function getGate(
+  deployment: Deployment,
+  principal: Principal,
+  id: string,
+  { closed = false } = {},
+): Promise<GateRecord> {
   const { gate, open } = await findGate(deployment, principal, id);
-  const [record] = open ? await presentOpen(deployment, principal, [gate]) : [];
-  if (!record) throw await closedRefusal(deployment, gate);
-  return record;
+  const ballots = (await selectBallots(deployment.restate, [id])).get(id) ?? [];
+  const outcome = outcomeOf(ballots, gate.required)?.type ?? (open ? undefined : "withdrawn");
+  const record = presentGate(principal, gate, ballots);
+  if (!outcome) return record;
+  if (!closed) throw new Refusal("conflict", WHY_CLOSED[outcome]);
+  return { ...record, question: "", details: null, may_answer: false, outcome };
 }
 
 function voteOf(principal: Principal, gate: Gate, { decision, comment = null, answer, via }: Answer): Vote {

@@ -111,6 +111,7 @@ export const gateRecord = z
     required: z.int(),
     votes: z.array(voteRecord),
     may_answer: z.boolean(),
+    outcome: z.enum(["decided", "timeout", "withdrawn"]).optional().describe("How it closed, if it has"),
   })
   .meta({ id: "Approval" });
 

@@ -1,5 +1,8 @@
 /** Everything under /v1. No route here is reached without a principal. */
 
+import type { FastifyRequest } from "fastify";
+import type { Principal } from "../../protocol/principals.ts";
+import { principalOfCookie } from "../console/cookie.ts";
 import type { Routes } from "../routing.ts";
 import { approvalRoutes } from "./approvals.ts";
 import { artifactRoutes } from "./artifacts.ts";
@@ -13,9 +16,16 @@ import { workflowRoutes } from "./workflows.ts";
 export const bearerOf = (authorization: string | undefined): string | undefined =>
   /^Bearer +(\S+)/i.exec(authorization ?? "")?.[1];
 
+/** By the token if there is one, else by the session. */
+export function callerOf(request: FastifyRequest): Principal {
+  const { authorization } = request.headers;
+  const bySession = authorization === undefined && principalOfCookie(request);
+  return bySession || request.server.deployment.authenticate(bearerOf(authorization));
+}
+
 export const api: Routes = async (app) => {
   app.addHook("onRequest", async (request) => {
-    request.principal = app.deployment.authenticate(bearerOf(request.headers.authorization));
+    request.principal = callerOf(request);
     app.deployment.checkOpen();
   });
   for (const routes of [workflowRoutes, runRoutes, signalRoutes, approvalRoutes, streamRoutes, artifactRoutes])

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { answerGate, getGate, listGates } from "../../operations/gates.ts";
 import { answerRecord, gateRecord } from "../../operations/records.ts";
 import { json } from "../../values/shapes.ts";
-import { failures, filter, next, optionalBody, paging, type Routes, withId } from "../routing.ts";
+import { failures, filter, flag, next, optionalBody, paging, type Routes, withId } from "../routing.ts";
 
 const tags = ["approvals"];
 
@@ -24,8 +24,16 @@ export const approvalRoutes: Routes = async (app) => {
 
   app.get(
     "/approvals/:id",
-    { schema: { tags, summary: "Get an open gate", params: withId, response: { 200: gateRecord, ...failures } } },
-    ({ principal, params }) => getGate(deployment, principal, params.id),
+    {
+      schema: {
+        tags,
+        summary: "Get an open gate",
+        params: withId,
+        querystring: z.object({ closed: flag.describe("With true, a closed gate is shown with its outcome") }),
+        response: { 200: gateRecord, ...failures },
+      },
+    },
+    ({ principal, params, query }) => getGate(deployment, principal, params.id, query),
   );
 
   app.post(

@@ -1,0 +1,52 @@
+import "./sign-in.css";
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import logo from "../app/logo.svg";
+import { Button } from "../components/button.tsx";
+import { Field } from "../components/field.tsx";
+import { useTitle } from "../components/page.tsx";
+import { Fault, Notice } from "../components/states.tsx";
+import { signIn } from "./session.ts";
+
+export function SignIn({ isLinkStale }: { isLinkStale: boolean }): ReactNode {
+  const [token, setToken] = useState("");
+  const { mutate, isIdle, isPending, error } = useMutation({ mutationFn: signIn });
+  useTitle("Sign in");
+  return (
+    <main className="sign-in">
+      <img src={logo} alt="" width={44} height={44} />
+      <h1>Sign in to Stepwell</h1>
+      <form
+        className="card stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          mutate(token);
+        }}
+      >
+        {isLinkStale && isIdle && <Notice tone="waiting">That link no longer works. Use your token instead.</Notice>}
+        <Field label="Token">
+          {(control) => (
+            <input
+              {...control}
+              className="input"
+              type="password"
+              autoComplete="current-password"
+              // biome-ignore lint/a11y/noAutofocus: it is all that the page has
+              autoFocus
+              required
+              value={token}
+              onChange={(event) => setToken(event.target.value)}
+            />
+          )}
+        </Field>
+        <Fault error={error} />
+        <Button type="submit" look="primary" busy={isPending}>
+          Sign in
+        </Button>
+      </form>
+      <p className="faint small">
+        Whoever runs this server has a token for you. If that is you, <code>stepwell serve</code> says where it is.
+      </p>
+    </main>
+  );
+}
