@@ -9,6 +9,7 @@ import { KEEPERS } from "../src/keepers/registry.ts";
 import { messageOf } from "../src/values/text.ts";
 import { alarmService } from "./alarm.ts";
 import { Caller } from "./caller.ts";
+import { courierService } from "./courier.ts";
 import { definitionService } from "./definition.ts";
 import { effectService } from "./effect.ts";
 import { gateService } from "./gate.ts";
@@ -51,10 +52,12 @@ function transportTo(log: Logger): restate.LoggerTransport {
 
 export async function openEndpoint(host: Host, options: EndpointOptions): Promise<Endpoint> {
   const caller = new Caller(host);
+  const closing = new AbortController();
   const handler = restate.createEndpointHandler({
     services: [
       runService(host, caller),
       effectService(host, caller),
+      courierService(host, closing.signal),
       gateService(host),
       alarmService(host),
       pushService(host),
@@ -86,6 +89,7 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
     if (!host.replicated) await caller.drain(Math.min(forMs, HANDOVER_MS));
     const closed = once(server.close(), "close");
     for (const session of sessions) session.close();
+    closing.abort();
     const timer = setTimeout(() => sessions.forEach((session) => void session.destroy()), forMs);
     await Promise.all([closed, caller.drain(host.replicated ? forMs : 0)]);
     clearTimeout(timer);

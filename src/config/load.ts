@@ -9,7 +9,7 @@ import { check, type Finding } from "../values/shapes.ts";
 import { addOperations } from "./connectors.ts";
 import { givenIn } from "./given.ts";
 import { faultsOfIntelligence } from "./intelligence.ts";
-import { mcpKeys, mcpPolicyOf, unknownServersIn } from "./mcp.ts";
+import { mcpKeys, mcpPolicyOf, undeclaredStreamsIn, unknownServersIn } from "./mcp.ts";
 import type { Reader } from "./reader.ts";
 import { type Config, configSchema } from "./schema.ts";
 import { readSkills } from "./skills.ts";
@@ -121,6 +121,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
     ...findings,
     ...contradictionsIn(config, given),
     ...unknownServersIn(given),
+    ...undeclaredStreamsIn(config.mcp, given),
     ...faultsOfIntelligence(config.intelligence),
     ...readSkills(config.skills, dirname(source.file), reader),
     ...addOperations(config.connectors, reader),

@@ -3,11 +3,13 @@ import { z } from "zod";
 import { secretText } from "../expressions/fields.ts";
 import { headerName } from "../kinds/calls/http.ts";
 import { checkServer } from "../kinds/mcp/tool.ts";
+import { checkDeclared } from "../kinds/streams/declared.ts";
 import type { Policy } from "../language/report.ts";
-import { positiveDuration } from "../values/duration.ts";
+import { subject } from "../protocol/streams.ts";
+import { positiveDuration, rate } from "../values/duration.ts";
 import { type JsonObject, valueAt } from "../values/json.ts";
 import { MAX_CALL_MS } from "../values/limits.ts";
-import { type Finding, name, oneOrMany } from "../values/shapes.ts";
+import { type Finding, json, name, notBuilt, oneOrMany } from "../values/shapes.ts";
 import { oauth2, secretHeaders, secretUrl, secretValue } from "./connectors.ts";
 
 const SET_BY_THE_CLIENT = /^(mcp-(protocol-version|method|name|session-id|param-.*)|last-event-id)$/i;
@@ -33,6 +35,29 @@ export const callTimeout = positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "i
 
 const toolPatterns = oneOrMany(z.string().regex(/^[^*]+\*?$|^\*$/, "it must be a tool's name, or a prefix and a *"));
 
+const grant = z.strictObject({
+  name: z.string().min(1).max(200),
+  fixed: z.record(z.string(), json).default({}),
+  delivery: oneOrMany(z.enum(["poll", "push", "webhook"]))
+    .refine((modes) => modes.includes("poll"), "it must include poll, the only delivery that Stepwell supports")
+    .optional(),
+  into: z.strictObject({ stream: name, subject: subject.optional() }).optional(),
+  rate: rate.optional(),
+  max: z.int().min(1).max(1000).default(100),
+  lifetime: positiveDuration.optional(),
+  replay: z.union([z.literal("none").transform(() => 0), positiveDuration]).optional(),
+  tools: z.literal(false, "a model cannot subscribe in this version of Stepwell").optional(),
+});
+
+const namedOnce =
+  (what: string) =>
+  (all: { name: string }[], context: z.RefinementCtx): void => {
+    for (const [index, { name }] of all.entries()) {
+      if (all.findIndex((other) => other.name === name) < index)
+        context.addIssue({ code: "custom", path: [index, "name"], message: `${what} "${name}" is defined twice` });
+    }
+  };
+
 const KEYS_OF = { endpoint: ["auth", "headers"], command: ["args", "env", "cwd"] } as const;
 
 const server = z
@@ -53,6 +78,8 @@ const server = z
     allow: toolPatterns.optional(),
     exclude: toolPatterns.optional(),
     timeout: callTimeout.optional(),
+    event_grants: oneOrMany(grant).superRefine(namedOnce("the grant for")).optional(),
+    ...notBuilt("events"),
   })
   .superRefine((written, context) => {
     if (!written.endpoint === !written.command) return context.addIssue("it needs either endpoint or command");
@@ -61,12 +88,7 @@ const server = z
       if (written[key]) context.addIssue({ code: "custom", path: [key], message: `it goes only with ${absent}` });
   });
 
-const servers = oneOrMany(server).superRefine((all, context) => {
-  for (const [index, { name }] of all.entries()) {
-    if (all.findIndex((other) => other.name === name) < index)
-      context.addIssue({ code: "custom", path: [index, "name"], message: `mcp server "${name}" is defined twice` });
-  }
-});
+const servers = oneOrMany(server).superRefine(namedOnce("mcp server"));
 
 const served = z.strictObject({ server: name }).optional();
 
@@ -91,4 +113,13 @@ export function unknownServersIn(given: JsonObject): Finding[] {
     ...Object.keys(Object(given.connectors)).map((connector) => ["connectors", connector, "mcp"]),
   ];
   return paths.flatMap((path) => checkServer(valueAt(given, path), { mcpServers }, path));
+}
+
+export function undeclaredStreamsIn({ servers }: { servers: z.output<typeof server>[] }, given: JsonObject): Finding[] {
+  const streams = Object.keys(Object(given.streams));
+  return servers.flatMap(({ event_grants: grants = [] }, server) =>
+    grants.flatMap(({ into = {} }, grant) =>
+      checkDeclared(into, { streams }, ["mcp", "servers", server, "event_grants", grant, "into"]),
+    ),
+  );
 }

@@ -1,5 +1,5 @@
 /** The calls of one attempt. Each has a round of its own in its ticket, so no result is taken for a later call's. */
-import type { Call, CallRequest, CallResult } from "../protocol/calls.ts";
+import { type Call, type CallRequest, type CallResult, PATIENCE_MS } from "../protocol/calls.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Json } from "../values/json.ts";
 import { DEFAULT_STEP_TIMEOUT_MS, MAX_CALL_MS, MAX_GATHERED_BYTES } from "../values/limits.ts";
@@ -10,8 +10,6 @@ import { attemptOf, type Place } from "./place.ts";
 import type { Flight } from "./state.ts";
 import { setTimer } from "./timers.ts";
 
-/** Long enough for a new configuration to reach every replica. */
-const PATIENCE_MS = 300_000;
 const MIN_PAUSE_MS = 500;
 const MAX_PAUSE_MS = 15_000;
 

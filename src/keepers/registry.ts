@@ -8,6 +8,10 @@ import { task } from "./conversations/task.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
 import { log } from "./log.ts";
+import { resource } from "./mcp/resource.ts";
+import { subscriber } from "./mcp/subscriber.ts";
+import { grant, subscription } from "./mcp/subscription.ts";
+import { watchlist } from "./mcp/watchlist.ts";
 import { parking } from "./parking.ts";
 import { breaker } from "./policies/breaker.ts";
 import { cache } from "./policies/cache.ts";
@@ -56,6 +60,7 @@ export const KEEPERS: readonly Keeper[] = [
   schedule,
   loop,
   event,
+  ...[watchlist, resource, subscriber, subscription, grant],
   roster,
   parking,
   signal,

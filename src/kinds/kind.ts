@@ -11,7 +11,7 @@ import type { Call } from "../protocol/calls.ts";
 import type { GateTerms, Vote } from "../protocol/gates.ts";
 import type { Intelligence } from "../protocol/intelligence.ts";
 import type { Letter, Waiter } from "../protocol/letters.ts";
-import type { McpPurpose, ToolFilter } from "../protocol/mcp-calls.ts";
+import type { EventGrant, McpPurpose, ToolFilter } from "../protocol/mcp-calls.ts";
 import type { ModelCall, ModelMessage, ModelReply } from "../protocol/model-calls.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { Cause, EndStatus, RunSettings, RunSummary } from "../protocol/runs.ts";
@@ -179,7 +179,7 @@ export type Limits = {
   subagents?: SubagentSettings;
   /** By connector. */
   actions?: ReadonlyMap<string, { mcp?: string; openapi?: string; operations?: Operations }>;
-  mcpServers?: (ToolFilter & { name: string })[];
+  mcpServers?: (ToolFilter & { name: string; event_grants?: EventGrant[] })[];
   mcpPurposes?: Partial<Record<McpPurpose, string>>;
 };
 

@@ -18,6 +18,7 @@ import { assign, template, transform, validate } from "./data/values.ts";
 import type { Kind, Part, PartName } from "./kind.ts";
 import { LOOKUP_KINDS } from "./mcp/lookups.ts";
 import { mcpResource } from "./mcp/resource.ts";
+import { subscribe } from "./mcp/subscribe.ts";
 import { mcpTool } from "./mcp/tool.ts";
 import { agent } from "./models/agent.ts";
 import { classify, decide, judge, route } from "./models/deciding.ts";
@@ -74,7 +75,7 @@ export const KINDS: readonly Kind[] = [
   ...ARTIFACT_KINDS,
   ...[signalStart, scheduleWait, workflow, join, workflowSignal, workflowWait, workflowCancel],
   ...[emit, http, notify],
-  ...[capability, mcpTool, mcpResource, ...LOOKUP_KINDS],
+  ...[capability, mcpTool, mcpResource, subscribe, ...LOOKUP_KINDS],
   ...[agent, subagent, think, classify, route, judge, extract, summarize, decide],
   ...[webhook, webhookWait],
   ...[tool],
@@ -87,5 +88,4 @@ export const kindsByName: ReadonlyMap<string, Kind> = new Map(
 );
 
 /** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
-export const UNBUILT_STARTS = "subscribe".split(" ");
 export const UNBUILT_STEPS = ["message"];

@@ -37,6 +37,9 @@ export type MailReceipt = { message_id: string; accepted: string[]; rejected?: s
 
 export type Call = ActionCall | BuiltInCall | HttpCall | MailCall | McpCall | ModelCall | PeerCall;
 
+/** How long a call is sent again to processes that lack what it names: until a new configuration has reached all. */
+export const PATIENCE_MS = 300_000;
+
 export interface CallRequest {
   run: string;
   ticket: string;

@@ -1,5 +1,7 @@
 /** What a step can ask of an MCP server in the configuration, and what it hears back. */
-import type { Json, JsonObject } from "../values/json.ts";
+import type { Rate } from "../values/duration.ts";
+import { type Json, type JsonObject, tryParseJson } from "../values/json.ts";
+import { withoutBom } from "../values/text.ts";
 
 export type McpRequest =
   /** Gives `{tools}`, without those that the configuration does not allow. */
@@ -9,6 +11,8 @@ export type McpRequest =
   /** With `optional`, a resource that the server does not have has no contents. */
   | { op: "read"; uri: string; optional?: true }
   | { op: "list" | "templates" }
+  | WatchRequest
+  | PollRequest
   | { op: "prompt"; name: string; arguments: Record<string, string> }
   | {
       op: "complete";
@@ -16,6 +20,52 @@ export type McpRequest =
       argument: { name: string; value: string };
       arguments: Record<string, string>;
     };
+
+/** Names a place among the readings of one connection. */
+export type WatchCursor = { id: string; seq: number };
+
+/** Waits for `Readings` of these resources. It ends a call of an earlier `round`. */
+export type WatchRequest = {
+  op: "watch";
+  round: number;
+  digests: [uri: string, digest: string | null][];
+  cursor?: WatchCursor;
+};
+
+/** It has a `content` or a `fault`. One that the server has not `announced` was read to be compared. */
+export type Reading = { uri: string; digest: string; announced: boolean; at: number; content?: Json; fault?: string };
+export type Readings = { readings: Reading[]; cursor: WatchCursor };
+
+/** Gives `Polled`. A null cursor stands for now. */
+export type PollRequest = { op: "poll"; event: string; arguments: JsonObject; cursor: string | null };
+
+export type EventGrant = {
+  name: string;
+  fixed: JsonObject;
+  max: number;
+  into?: { stream: string; subject?: string };
+  rate?: Rate;
+  lifetime?: number;
+  replay?: number;
+};
+
+export type Occurrence = { payload: JsonObject; event_id: string; occurred_at: string; schema_ok: boolean };
+
+export type Polled = {
+  grant: EventGrant;
+  occurrences: Occurrence[];
+  cursor: string | null;
+  /** Why events are missing. */
+  gaps: string[];
+  hasMore: boolean;
+  nextPollMs: number;
+};
+
+export const notGranted = (server: string, event: string): string =>
+  `subscribes to "${event}" on mcp server "${server}", which no \`event_grants\` entry grants`;
+
+export const argumentIsFixed = (key: string): string =>
+  `the grant fixes the argument "${key}", so a step cannot set it`;
 
 /** The configuration keys that choose a server for a purpose. */
 export type McpPurpose = "knowledge" | "search";
@@ -43,4 +93,9 @@ export const toolNotAllowed = (server: string, tool: string): string =>
 export function textIn(blocks: { text?: Json }[]): string | null {
   const texts = blocks.flatMap(({ text }) => (typeof text === "string" ? [text] : []));
   return texts.length ? texts.join("\n") : null;
+}
+
+export function parsedIfJson(text: string): Json {
+  const value = tryParseJson(withoutBom(text));
+  return value === undefined ? text : value;
 }

@@ -22,6 +22,7 @@ import type { TaskServices } from "./tasks.ts";
 import type { ToolServices } from "./tools.ts";
 import type { TriggerServices } from "./triggers.ts";
 import type { WaitServices } from "./waits.ts";
+import type { WatchServices } from "./watches.ts";
 import type { OpenCallback, WebhookServices } from "./webhooks.ts";
 
 /** Wakes when the run ends, or when its history has more than `pages` pages. */
@@ -44,6 +45,7 @@ export interface Services
     SignalServices,
     ToolServices,
     TriggerServices,
+    WatchServices,
     WaitServices {
   /** Keyed by run id. */
   Run: {

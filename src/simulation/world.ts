@@ -125,6 +125,8 @@ export class World {
     const { service, key = "", handler, input } = sent;
     if (service === "Run" || service === "Effect") return copy(await this.deliverToRun(copy(sent)));
     if (service === "Definition") return void this.definitions.set(key, recompile(input as Json, key));
+    // No server is asked here, so a watch never hears anything.
+    if (service === "Courier") return null;
     const handle = this.#keepers.get(service)?.handlers[handler];
     if (!handle) throw new Error(`there is no handler ${service}.${handler} on the virtual clock`);
     return copy(await handle(this.#contextOf(service, key), copy(input) as never));

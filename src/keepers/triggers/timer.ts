@@ -7,7 +7,7 @@ export type Timer = { at: number; id: string };
 /** Makes `at` the time of the only timer, or leaves none. */
 export async function moveTimer(
   ctx: Context,
-  service: "Schedule" | "Loop" | "StreamReader",
+  service: "Schedule" | "Loop" | "StreamReader" | "Subscriber",
   timer: Timer | undefined,
   at: number | undefined,
   now: number,

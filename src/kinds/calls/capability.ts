@@ -1,11 +1,12 @@
 import { z } from "zod";
 import { isTemplated } from "../../expressions/placeholders.ts";
 import { type ActionReply, bodyKeysOf, faultsInArgs, unknownAction } from "../../protocol/actions.ts";
+import { parsedIfJson } from "../../protocol/mcp-calls.ts";
 import { isObject, type Json, type JsonObject } from "../../values/json.ts";
 import { type Finding, name } from "../../values/shapes.ts";
 import { didYouMean } from "../../values/text.ts";
 import { defineKind, done, type Limits } from "../kind.ts";
-import { args, checkTool, concludeTool, idempotency, keyOf, metaOf, parsedIfJson } from "../mcp/tool.ts";
+import { args, checkTool, concludeTool, idempotency, keyOf, metaOf } from "../mcp/tool.ts";
 import { checkConnector, concludeRequest } from "./http.ts";
 
 function checkAction({ connector, action, args = {} }: JsonObject, limits: Limits): Finding[] {

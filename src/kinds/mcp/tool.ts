@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { allowsTool, type ToolResult, textIn, toolNotAllowed } from "../../protocol/mcp-calls.ts";
-import { asText, type Json, type JsonObject, tryParseJson } from "../../values/json.ts";
+import { allowsTool, parsedIfJson, type ToolResult, textIn, toolNotAllowed } from "../../protocol/mcp-calls.ts";
+import { asText, type Json, type JsonObject } from "../../values/json.ts";
 import { type Finding, json, NAME_PATTERN, name, text } from "../../values/shapes.ts";
-import { didYouMean, shorten, withoutBom } from "../../values/text.ts";
+import { didYouMean, shorten } from "../../values/text.ts";
 import { defineKind, done, type Failure, fail, type Limits, type StepContext, type Success } from "../kind.ts";
 
 export const args = z.record(z.string(), json).default({});
@@ -17,11 +17,6 @@ export const metaOf = (key: string | undefined, { attempt }: StepContext): JsonO
   ...(key !== undefined && { "agent/idempotency_key": key }),
   "agent/attempt": attempt,
 });
-
-export function parsedIfJson(text: string): Json {
-  const value = tryParseJson(withoutBom(text));
-  return value === undefined ? text : value;
-}
 
 /** Structured content, else the text, else the blocks as they are, such as an image. */
 export function toolOutputOf({ content = [], structuredContent }: ToolResult): Json {

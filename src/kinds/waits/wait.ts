@@ -2,6 +2,7 @@
 
 import { onMessage } from "../a2a/wait.ts";
 import type { Kind } from "../kind.ts";
+import { onResource } from "../mcp/waits.ts";
 import { onSubagent } from "../models/subagent.ts";
 import { onCondition } from "./forms/condition.ts";
 import { onDeadline } from "./forms/deadline.ts";
@@ -17,6 +18,7 @@ export const WAIT_FORMS: readonly Kind[] = [
   onSubagent,
   onCondition,
   onEvent,
+  onResource,
   onDeadline,
   onMessage,
 ];

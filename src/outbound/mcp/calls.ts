@@ -14,13 +14,21 @@ import { MAX_CALL_MS } from "../../values/limits.ts";
 import { shorten } from "../../values/text.ts";
 import { causeOf, FinalError } from "../failures.ts";
 import type { Secrets } from "../secrets.ts";
-import { withServer } from "./connection.ts";
-import { findServer, type McpServer, type McpSettings } from "./server.ts";
+import { type Connection, withServer } from "./connection.ts";
+import { poll } from "./events.ts";
+import { watch } from "./lookout.ts";
+import { findGrant, findServer, type McpServer, type McpSettings } from "./server.ts";
 
 /** The code of 2025, the one since, and that of a server without resources. */
 const NO_SUCH_RESOURCE = [-32_002, INVALID_PARAMS, METHOD_NOT_FOUND];
 
-async function ask(client: Client, request: McpRequest, server: McpServer, signal: AbortSignal): Promise<unknown> {
+async function ask(
+  client: Client,
+  request: McpRequest,
+  server: McpServer,
+  signal: AbortSignal,
+  connection: Connection,
+): Promise<unknown> {
   const options = { signal, timeout: server.timeout ?? MAX_CALL_MS, cacheMode: "refresh" } as const;
   switch (request.op) {
     case "tools": {
@@ -41,6 +49,10 @@ async function ask(client: Client, request: McpRequest, server: McpServer, signa
           return { contents: [] };
         throw error;
       }
+    case "watch":
+      return watch(client, connection, request, signal);
+    case "poll":
+      return poll(client, request, findGrant(server, request.event), { signal, timeout: options.timeout });
     case "list":
       return { resources: (await client.listResources(undefined, options)).resources };
     case "templates":
@@ -75,11 +87,18 @@ export async function callMcp(
   const server = findServer(settings, call.server);
   if (call.op === "call" && !allowsTool(server, call.tool))
     throw new FinalError(toolNotAllowed(server.name, shorten(call.tool, 130)));
+  if (call.op === "poll") findGrant(server, call.event);
   try {
-    const reply = await withServer(server, settings.directory, secrets, signal, (client) =>
-      ask(client, call, server, signal),
+    const reply = await withServer(
+      server,
+      settings.directory,
+      secrets,
+      signal,
+      (client, connection) => ask(client, call, server, signal, connection),
+      { mustHear: call.op === "watch" },
     );
-    checkDepth(reply as Json);
+    // Else one content that is too deep would end the watch of all.
+    if (call.op !== "watch") checkDepth(reply as Json);
     return JSON.parse(JSON.stringify(reply));
   } catch (error) {
     const { endpoint } = server;

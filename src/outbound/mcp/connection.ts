@@ -1,20 +1,23 @@
 /** This process's connections: one to each server, opened by the first call that needs it and shared by the rest. */
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type AuthProvider, Client, type jsonSchemaValidator, SdkHttpError } from "@modelcontextprotocol/client";
 import { shorten } from "../../values/text.ts";
 import { VERSION } from "../../values/version.ts";
+import { FinalError } from "../failures.ts";
 import { Tokens } from "../oauth.ts";
 import { Secrets } from "../secrets.ts";
 import { connections } from "./pool.ts";
 import { type HttpRoute, type McpServer, type Route, routeTo, type StdioRoute } from "./server.ts";
 import { ChildTransport } from "./stdio.ts";
-import { HttpTransport } from "./streamable.ts";
+import { HttpTransport, LOST } from "./streamable.ts";
 
 const CONNECT_MS = 60_000;
 /** A child that stays silent this long is taken for one that knows only the handshake of 2025. */
 const STDIO_PROBE_MS = 5000;
 const MAX_PAGES = 1000;
 const FAREWELL_MS = 1000;
+const HEARING_MS = 1000;
 
 /** A step checks a result with `output_schema`. A server's own patterns could take any time to match. */
 const UNCHECKED: jsonSchemaValidator = {
@@ -26,6 +29,11 @@ export class Connection {
   readonly #closing = new AbortController();
   /** Aborted once the connection is gone. */
   readonly closed = this.#closing.signal;
+  readonly #deafening = new AbortController();
+  /** Aborted once a notification may have been missed. Calls may still work. */
+  readonly deaf = this.#deafening.signal;
+  /** Whether a server of 2025 has a way to send notifications. */
+  #notifies = Promise.resolve(true);
   #transport?: ChildTransport | HttpTransport;
   #users = 0;
   #isRetired = false;
@@ -64,6 +72,14 @@ export class Connection {
     }
   }
 
+  /** Returns once the notifications of a server of 2025 will arrive. */
+  async hearing(): Promise<void> {
+    // Some servers send no headers until they have something to say.
+    if (!(await Promise.race([this.#notifies, sleep(HEARING_MS, true, { ref: false })])))
+      throw new FinalError("it offers no stream for its notifications");
+    if (this.deaf.aborted) throw new Error(LOST);
+  }
+
   /** It takes no more calls, and closes once those under way have ended. */
   retire(): void {
     this.#isRetired = true;
@@ -74,6 +90,7 @@ export class Connection {
     this.#isRetired = true;
     if (this.closed.aborted) return;
     this.#closing.abort();
+    this.#deafening.abort();
     const transport = this.#transport;
     if (transport instanceof HttpTransport)
       await Promise.race([
@@ -105,7 +122,12 @@ export class Connection {
   }
 
   async #dial(route: HttpRoute): Promise<Client> {
-    return this.#connect(new HttpTransport(route, this.#authProvider()), "auto");
+    let settle: (notifies: boolean) => void;
+    this.#notifies = new Promise((resolve) => {
+      settle = resolve;
+    });
+    const standing = { opened: () => settle(true), refused: () => settle(false), ended: () => this.#deafening.abort() };
+    return this.#connect(new HttpTransport(route, standing, this.#authProvider()), "auto");
   }
 
   /** Some servers exit at any request that comes before the handshake of 2025. */
@@ -139,12 +161,15 @@ export async function withServer<Result>(
   secrets: Secrets,
   signal: AbortSignal,
   ask: (client: Client, connection: Connection) => Promise<Result>,
-  mayRedial = true,
+  { mustHear = false, mayRedial = true } = {},
 ): Promise<Result> {
   const route = routeTo(server, directory, secrets);
   const key = `${server.name} ${directory}`;
   const known = connections.get(key) as Connection | undefined;
-  const connection = known?.serves(server, route) ? known : new Connection(server, directory, route);
+  const connection =
+    known?.serves(server, route) && !(mustHear && known.deaf.aborted)
+      ? known
+      : new Connection(server, directory, route);
   if (connection !== known) known?.retire();
   connections.set(key, connection);
   try {
@@ -153,6 +178,6 @@ export async function withServer<Result>(
     if (!isStale(error)) throw error;
     connection.retire();
     if (connection !== known || !mayRedial) throw error;
-    return withServer(server, directory, secrets, signal, ask, false);
+    return withServer(server, directory, secrets, signal, ask, { mustHear, mayRedial: false });
   }
 }

@@ -1,6 +1,6 @@
 /** An entry of `mcp.servers`, and how to reach it once its secrets are known. */
 import { resolve } from "node:path";
-import type { McpCall, ToolFilter } from "../../protocol/mcp-calls.ts";
+import { type EventGrant, type McpCall, notGranted, type ToolFilter } from "../../protocol/mcp-calls.ts";
 import { mapValues } from "../../values/json.ts";
 import type { SecretParts } from "../../values/secret-text.ts";
 import { revealUrl } from "../connectors.ts";
@@ -20,6 +20,7 @@ export interface McpServer extends ToolFilter {
   env?: Record<string, SecretParts>;
   cwd?: string;
   timeout?: number;
+  event_grants?: EventGrant[];
 }
 
 export interface McpSettings {
@@ -39,6 +40,12 @@ export function findServer(settings: McpSettings, wanted: McpCall["server"]): Mc
   if (server) return server;
   const what = typeof wanted === "string" ? `mcp server "${wanted}"` : `${wanted.for}.server`;
   throw new UnconfiguredError(`the configuration has no ${what}`);
+}
+
+export function findGrant({ name, event_grants: grants = [] }: McpServer, event: string): EventGrant {
+  const grant = grants.find((one) => one.name === event);
+  if (grant) return grant;
+  throw new UnconfiguredError(`it ${notGranted(name, event)}`);
 }
 
 export function credentialsOf({ auth }: McpServer): Record<string, SecretParts> {

@@ -13,6 +13,8 @@ import { dispatcherFor } from "../http.ts";
 import { linesOf, parseMessage, TOO_LARGE } from "./messages.ts";
 import type { HttpRoute } from "./server.ts";
 
+export const LOST = "the connection was lost";
+
 type Body = AsyncIterable<Uint8Array>;
 
 const failureOf = (id: string | number, message: string): JSONRPCMessage => ({
@@ -34,7 +36,7 @@ async function whole(body: Body): Promise<string> {
   return exactly(Buffer.concat(chunks).toString());
 }
 
-async function* events(body: Body, request: unknown): AsyncGenerator<Uint8Array> {
+async function* events(body: Body, request: unknown, onEnd?: () => void): AsyncGenerator<Uint8Array> {
   let bytes = 0;
   try {
     for await (const line of linesOf(body)) {
@@ -46,31 +48,55 @@ async function* events(body: Body, request: unknown): AsyncGenerator<Uint8Array>
     if (!(error instanceof RangeError) || typeof request !== "string") throw error;
     // As an answer, or the SDK would resume the stream and be sent the same again.
     yield Buffer.from(`\ndata:${JSON.stringify(failureOf(JSON.parse(request).id, TOO_LARGE))}\n\n`);
+  } finally {
+    onEnd?.();
   }
 }
 
 /** The endpoint is the operator's choice, so it may be private. The SDK follows no redirect to another origin. */
-const limitedFetch: FetchLike = async (url, init) => {
+async function limitedFetch(url: string | URL, init: Parameters<FetchLike>[1], onEnd?: () => void): Promise<Response> {
   const reply = await fetch(url, { ...(init as RequestInit), dispatcher: dispatcherFor(true) });
   const { body, status, statusText } = reply;
   const headers = [...reply.headers];
   const isStream = /^text\/event-stream/i.test(reply.headers.get("content-type") ?? "");
-  return new Response(body && (isStream ? events(body, init?.body) : await whole(body)), {
+  return new Response(body && (isStream ? events(body, init?.body, onEnd) : await whole(body)), {
     status,
     statusText,
     headers,
   });
-};
+}
+
+/** What becomes of the GET on which a server of 2025 sends its notifications. */
+export interface Standing {
+  opened(): void;
+  /** The server offers none. */
+  refused(): void;
+  ended(): void;
+}
+
+const fetchFor =
+  (standing: Standing): FetchLike =>
+  async (url, init) => {
+    if (init?.method !== "GET" || new Headers(init.headers).has("last-event-id")) return limitedFetch(url, init);
+    const reply = await limitedFetch(url, init, standing.ended).catch((error) => {
+      standing.ended();
+      throw error;
+    });
+    if (reply.ok) standing.opened();
+    else if (reply.status === 405) standing.refused();
+    else if (reply.status >= 400) standing.ended();
+    return reply;
+  };
 
 export class HttpTransport extends StreamableHTTPClientTransport {
-  constructor({ url, headers }: HttpRoute, authProvider?: AuthProvider) {
-    super(new URL(url), { fetch: limitedFetch, requestInit: { headers }, authProvider });
+  constructor({ url, headers }: HttpRoute, standing: Standing, authProvider?: AuthProvider) {
+    super(new URL(url), { fetch: fetchFor(standing), requestInit: { headers }, authProvider });
   }
 
   /** The SDK would wait out the timeout of a request whose stream has ended. If it was answered, this is passed over. */
   override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
     if (!("method" in message && "id" in message)) return super.send(message, options);
-    const onRequestStreamEnd = (): void => this.onmessage?.(failureOf(message.id, "the connection was lost"));
+    const onRequestStreamEnd = (): void => this.onmessage?.(failureOf(message.id, LOST));
     return super.send(message, { onRequestStreamEnd, ...options });
   }
 }

@@ -6,9 +6,10 @@ import { letter } from "../../../protocol/letters.ts";
 import { type StreamEvent, type StreamRefusal, type StreamWait, subjectPattern } from "../../../protocol/streams.ts";
 import { positiveDuration } from "../../../values/duration.ts";
 import { isObject, type Json } from "../../../values/json.ts";
-import { name, notBuilt } from "../../../values/shapes.ts";
+import { name } from "../../../values/shapes.ts";
 import { messageOf } from "../../../values/text.ts";
 import { type Action, done, fail, type StepContext } from "../../kind.ts";
+import { onServerEvent } from "../../mcp/waits.ts";
 import { checkDeclared } from "../../streams/declared.ts";
 import { defineForm } from "../form.ts";
 
@@ -32,7 +33,8 @@ export const onEvent = defineForm("event", {
   summary: "Waits for the next event on a stream that matches",
   asks: true,
   fields: { stream: name, subject: subjectPattern.default("*"), timeout: positiveDuration.optional() },
-  literals: { match: condition.optional(), ...notBuilt("subscribe") },
+  literals: { match: condition.optional() },
+  variant: { field: "subscribe", kind: onServerEvent },
   localNames: () => ["event"],
   check: checkDeclared,
   async begin({ stream, subject: pattern, timeout, match }, context): Promise<Action<Memo>> {
