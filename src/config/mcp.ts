@@ -46,7 +46,10 @@ const grant = z.strictObject({
   max: z.int().min(1).max(1000).default(100),
   lifetime: positiveDuration.optional(),
   replay: z.union([z.literal("none").transform(() => 0), positiveDuration]).optional(),
-  tools: z.literal(false, "a model cannot subscribe in this version of Stepwell").optional(),
+  tools: z
+    .boolean()
+    .refine((given) => !given, "a model cannot subscribe in this version of Stepwell")
+    .optional(),
 });
 
 const namedOnce =

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { Expression } from "../expressions/expression.ts";
 import { condition } from "../expressions/fields.ts";
 import type { Kind, Route } from "../kinds/kind.ts";
-import { kindsByName, UNBUILT_STARTS, UNBUILT_STEPS } from "../kinds/registry.ts";
+import { kindsByName, UNBUILT_STEPS } from "../kinds/registry.ts";
 import { isObject, type JsonObject, typeName, valueAt } from "../values/json.ts";
 import { jsonSchema } from "../values/json-schema.ts";
 import { check, isBuilt, json, oneOrMany, refused, unknownField } from "../values/shapes.ts";
@@ -98,10 +98,10 @@ function findKind(written: JsonObject, report: Report): Kind | undefined {
     const advice = `in mid-graph, use kind "${MID_GRAPH[name]}"`;
     return void report.error(["kind"], `"${name}" is a start and cannot have depends_on; ${advice}`);
   }
-  const kind = kindsByName.get(name);
-  if (kind?.variant && kind.variant.field in written) return kind.variant.kind;
-  if (kind) return kind.form ? findForm(written, report) : kind;
-  const unbuilt = [...UNBUILT_STARTS, ...UNBUILT_STEPS];
+  const named = kindsByName.get(name);
+  const kind = named?.form ? findForm(written, report) : named;
+  if (named) return kind?.variant && kind.variant.field in written ? kind.variant.kind : kind;
+  const unbuilt = UNBUILT_STEPS;
   if (unbuilt.includes(name)) report.error(["kind"], `kind "${name}" is not supported by this version of Stepwell`);
   else report.error(["kind"], `unknown kind "${name}"${didYouMean(name, [...kindsByName.keys(), ...unbuilt])}`);
 }

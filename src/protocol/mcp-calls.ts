@@ -30,14 +30,16 @@ export type WatchRequest = {
   round: number;
   digests: [uri: string, digest: string | null][];
   cursor?: WatchCursor;
+  /** It answers once it has subscribed, with news or without. */
+  atOnce: boolean;
 };
 
 /** It has a `content` or a `fault`. One that the server has not `announced` was read to be compared. */
 export type Reading = { uri: string; digest: string; announced: boolean; at: number; content?: Json; fault?: string };
 export type Readings = { readings: Reading[]; cursor: WatchCursor };
 
-/** Gives `Polled`. A null cursor stands for now. */
-export type PollRequest = { op: "poll"; event: string; arguments: JsonObject; cursor: string | null };
+/** Gives `Polled`. A null cursor stands for now. `pauseMs` is how long after the last poll it was due. */
+export type PollRequest = { op: "poll"; event: string; arguments: JsonObject; cursor: string | null; pauseMs: number };
 
 export type EventGrant = {
   name: string;

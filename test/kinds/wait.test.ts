@@ -19,7 +19,7 @@ test.each([
   ["on: 'CEL: inputs.on'", "so it cannot be templated"],
   ["on: dedline, timeout: 1s", 'did you mean "deadline"?'],
   ["on: [deadline]", "on must be one of"],
-  ["on: resource, server: a, uri: b", "wait {on: resource} is not supported by this version"],
+  ["on: resource, server: a", 'requires field "uri"'],
   ["on: deadline", 'kind "wait" with on: deadline requires field "timeout"'],
   ["on: deadline, timeout: 1s, signal: go", 'unknown field "signal" for kind "wait" with on: deadline'],
   ["on: deadline, timeout: 1s, on_timeout: done", "on_timeout is never taken"],

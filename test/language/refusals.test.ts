@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { UNBUILT_STARTS, UNBUILT_STEPS } from "../../src/kinds/registry.ts";
+import { UNBUILT_STEPS } from "../../src/kinds/registry.ts";
 import { compileWorkflow } from "../../src/language/workflow.ts";
 import type { Json } from "../../src/values/json.ts";
 import { range } from "../support/expressions.ts";
@@ -126,7 +126,7 @@ test("a workflow needs a name, steps and a start", () => {
 describe("what is not built is refused by its name, never ignored", () => {
   const NOT_BUILT = "not supported by this version";
 
-  test.each([...UNBUILT_STARTS, ...UNBUILT_STEPS])("kind %s", (kind) => {
+  test.each(UNBUILT_STEPS)("kind %s", (kind) => {
     const document = flow({ it: { kind }, done: { kind: "finish", depends_on: "it" } });
     expect(errorsOf(document)).toEqual(only(`kind "${kind}" is ${NOT_BUILT}`));
   });

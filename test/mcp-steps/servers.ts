@@ -7,6 +7,7 @@ import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createMcpHandler, McpServer, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
+import { EventsExtension } from "@modelcontextprotocol/server/ext/events";
 import { z } from "zod";
 
 const { resolve } = createRequire(import.meta.url);
@@ -78,9 +79,9 @@ const says = (text) => ({ content: [{ type: "text", text }] });
 const LOOKUPS = ["knowledge.search", "knowledge.get", "search.query", "search.fetch"];
 
 /** `documents` are its resources, by URI. `write` changes one and says so. */
-export async function hostShop(documents = {}, extensions = () => []) {
+export async function hostShop(documents = {}, extensions = () => [], resources = { subscribe: true }) {
   const shop = () => {
-    const capabilities = { resources: { subscribe: true } };
+    const capabilities = { resources };
     const server = new McpServer({ name: "shop", version: "1.0.0" }, { capabilities, extensions: extensions() });
     const tool = (name, shape, answer) =>
       server.registerTool(name, { description: `The ${name} tool`, inputSchema: z.looseObject(shape) }, answer);
@@ -99,5 +100,25 @@ export async function hostShop(documents = {}, extensions = () => []) {
     documents[uri] = typeof value === "string" ? value : JSON.stringify(value);
     hosted.handler.notify.resourceUpdated(uri);
   };
-  return Object.assign(hosted, { write });
+  return Object.assign(hosted, { write, documents });
+}
+
+/** A shop with the event `order.paid`, whose cursor is a place in its list of payments. */
+export async function hostOrders(documents = {}, nextPollMs = 30_000) {
+  const payments = [];
+  const events = new EventsExtension();
+  events.registerEvent("order.paid", {
+    inputSchema: z.object({ order: z.string(), region: z.string().meta({ "x-mcp-header": "Region" }) }),
+    payloadSchema: z.object({ order: z.string(), amount: z.number() }),
+    check: (_, { order }, cursor) => ({
+      events: payments.slice(Number(cursor ?? payments.length)).filter(({ data }) => data.order === order),
+      cursor: String(payments.length),
+      nextPollMs,
+    }),
+  });
+  const pay = (order, amount, eventId = `e${payments.length}`) => {
+    payments.push({ eventId, timestamp: new Date().toISOString(), data: { order, amount } });
+    return eventId;
+  };
+  return Object.assign(await hostShop(documents, () => [events]), { pay });
 }

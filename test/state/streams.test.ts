@@ -443,9 +443,4 @@ describe("a wait on an event", () => {
     expect(errorsOf(document, { streams: [] })).toEqual([expect.stringContaining("is not declared")]);
     expect((await play(document)).error).toContain('stream "other" is not declared');
   });
-
-  test("subscribe is refused by its name", () =>
-    expect(errorsOf(waiting("subscribe: {server: a}"))).toEqual([
-      expect.stringContaining("subscribe is not supported"),
-    ]));
 });

@@ -15,8 +15,9 @@ export const resource = defineObject("Resource", {
     if (!head) ctx.set(HEAD, name);
     await addListener(ctx, listener);
     if (head?.standing) tell(ctx, listener, head.standing);
-    // Each time, so that arming mends a watch whose call was killed in Restate.
-    ctx.send(letter("Watchlist", name.server, "add", { uri: name.uri }));
+    // A start asks each time, so that arming mends a watch whose call was killed in Restate.
+    if (!head?.standing || listener.blank.service === "Subscriber")
+      ctx.send(letter("Watchlist", name.server, "add", { uri: name.uri }));
     return null;
   },
 

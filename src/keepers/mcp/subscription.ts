@@ -29,6 +29,8 @@ interface Head {
   /** Digests of the latest ids, since a server may repeat an event. */
   seen: string[];
   pollAt: number;
+  /** From the last poll to `pollAt`. */
+  pauseMs: number;
   outage?: Outage;
 }
 
@@ -46,7 +48,7 @@ function advanceAt(ctx: Context, head: Head, at?: number): null {
 function poll(ctx: Context, head: Head): null {
   const round = head.round + 1;
   ctx.set(HEAD, { ...head, round });
-  const call = { type: "mcp", op: "poll", ...head.name, cursor: head.cursor } as const;
+  const call = { type: "mcp", op: "poll", ...head.name, cursor: head.cursor, pauseMs: head.pauseMs } as const;
   const reply = blank("Subscription", ctx.key, "answered", { round });
   ctx.send(letter("Courier", undefined, "call", { call, timeoutMs: CALL_MS, reply }));
   return null;
@@ -104,12 +106,19 @@ async function takeIn(ctx: Context, head: Head, polled: Polled, now: number): Pr
   if (head.outage) ctx.log("info", `watching ${titleOf(name)} again`);
   for (const gap of gaps) ctx.log("warn", `${titleOf(name)} has a gap: ${gap}`);
   const seen = new Set(head.seen);
-  const backlog = polled.occurrences.filter(({ event_id }) => seen.size < seen.add(sha256(event_id).slice(0, 16)).size);
+  const backlog = polled.occurrences.filter(({ event_id }) => {
+    const digest = sha256(event_id).slice(0, 16);
+    return !seen.has(digest) && seen.add(digest);
+  });
   // A server that always has more, and never anything new, is asked no faster than any other.
-  const pauseMs = hasMore ? (backlog.length ? 0 : MIN_PAUSE_MS) : Math.max(MIN_PAUSE_MS, nextPollMs);
-  const pollAt = now + Math.min(pauseMs, MAX_PAUSE_MS);
+  const askedMs = hasMore ? (backlog.length ? 0 : MIN_PAUSE_MS) : Math.max(MIN_PAUSE_MS, nextPollMs);
+  const pauseMs = Math.min(askedMs, MAX_PAUSE_MS);
   const recent = [...seen].slice(-REMEMBERED_IDS);
-  return advance(ctx, { name, round: head.round, cursor, grant, backlog, seen: recent, pollAt }, now);
+  return advance(
+    ctx,
+    { name, round: head.round, cursor, grant, backlog, seen: recent, pollAt: now + pauseMs, pauseMs },
+    now,
+  );
 }
 
 export const subscription = defineObject("Subscription", {
@@ -119,7 +128,7 @@ export const subscription = defineObject("Subscription", {
     if (head?.grant) tell(ctx, listener, watching(head.grant));
     if (head) return null;
     const round = await ctx.once(({ now }) => now);
-    return poll(ctx, { name, round, cursor: null, backlog: [], seen: [], pollAt: 0 });
+    return poll(ctx, { name, round, cursor: null, backlog: [], seen: [], pollAt: 0, pauseMs: 0 });
   },
 
   async forget(ctx, { name, expired }) {

@@ -46,7 +46,15 @@ function refreshSoon(ctx: Context, state: State, at?: number): null {
 function ask(ctx: Context, state: State): null {
   const [server, round, { digests, cursor }] = [ctx.key, state.round + 1, state];
   ctx.set(KEY, { ...state, round });
-  const call = { type: "mcp", server, op: "watch", round, digests, cursor } as const;
+  const call = {
+    type: "mcp",
+    server,
+    op: "watch",
+    round,
+    digests,
+    cursor,
+    atOnce: state.outage !== undefined,
+  } as const;
   const reply = blank("Watchlist", server, "answered", { round });
   ctx.send(letter("Courier", undefined, "call", { call, timeoutMs: CALL_MS, reply }));
   return null;

@@ -2,13 +2,13 @@
 
 import { textOf } from "../../protocol/conversations.ts";
 import { type Letter, letter } from "../../protocol/letters.ts";
+import { parsedIfJson } from "../../protocol/mcp-calls.ts";
 import type { PeerReply } from "../../protocol/peer-calls.ts";
 import { isTerminal, STATE_OF, type Task } from "../../protocol/tasks.ts";
 import type { Json, JsonObject } from "../../values/json.ts";
 import { name, text } from "../../values/shapes.ts";
 import { shorten } from "../../values/text.ts";
 import { type Action, defineKind, done, fail } from "../kind.ts";
-import { parsedIfJson } from "../mcp/tool.ts";
 import * as messages from "./messages.ts";
 
 /** So the step hears of the task's end after about a tenth more of the time that the task took. */

@@ -31,7 +31,7 @@ function listen<Memo>(
     type: "wait",
     memo,
     busy: true,
-    tell: [letter(service, key, "listen", { ...watched, listener })],
+    tell: [{ service, key, handler: "listen", input: { ...watched, listener } }],
     expire: letter(service, key, "forget", { name, expired: waiter }),
     leave: [letter(service, key, "forget", { name })],
   };

@@ -127,7 +127,7 @@ export class Connection {
       settle = resolve;
     });
     const standing = { opened: () => settle(true), refused: () => settle(false), ended: () => this.#deafening.abort() };
-    return this.#connect(new HttpTransport(route, standing, this.#authProvider()), "auto");
+    return this.#connect(new HttpTransport(route, this.#authProvider(), standing), "auto");
   }
 
   /** Some servers exit at any request that comes before the handshake of 2025. */

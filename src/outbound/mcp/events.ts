@@ -22,6 +22,7 @@ const EXTENSION = "io.modelcontextprotocol/events";
 const REFUSALS = [INVALID_PARAMS, METHOD_NOT_FOUND, -32_023, -32_024, -32_026];
 const MAX_EVENTS = 50;
 const MAX_PAGES = 1000;
+const ON_TIME_MS = 10_000;
 const RELIST_MS = 60_000;
 
 const object = z.custom<JsonObject>(isObject);
@@ -94,10 +95,12 @@ export async function poll(client: Client, request: PollRequest, grant: EventGra
   const taken = Object.keys(request.arguments).find((key) => Object.hasOwn(grant.fixed, key));
   if (taken) throw new FinalError(argumentIsFixed(taken));
   const given = { ...request.arguments, ...grant.fixed };
+  // `replay` bounds how far back a late poll reaches. One that is on time must miss nothing.
+  const maxAgeMs = grant.replay === undefined ? undefined : Math.ceil(grant.replay + request.pauseMs + ON_TIME_MS);
   try {
     const type = await findType(client, name, options);
     const headers = Object.fromEntries(headersFor(type.inputSchema, given));
-    const params = { name, arguments: given, cursor, maxEvents: MAX_EVENTS, maxAgeMs: grant.replay };
+    const params = { name, arguments: given, cursor, maxEvents: MAX_EVENTS, maxAgeMs };
     const reply = await client.request({ method: "events/poll", params }, batch, { ...options, headers });
     const fits = checkerFor(type);
     const gaps = reply.truncated ? ["the server has skipped events"] : [];

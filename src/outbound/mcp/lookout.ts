@@ -56,12 +56,12 @@ class Lookout extends EventEmitter {
   }
 
   async watch(request: WatchRequest, signal: AbortSignal): Promise<Readings> {
-    const { round, digests } = request;
+    const { round, digests, atOnce } = request;
     this.#abandoned.refresh();
     if (round >= this.#round) await this.#follow(request);
     const quiet = setTimeout(() => this.emit("news"), QUIET_MS);
     try {
-      if (round === this.#round && digests.length && !this.#kept.length && !this.#failure)
+      if (!atOnce && round === this.#round && digests.length && !this.#kept.length && !this.#failure)
         await once(this, "news", { signal });
     } finally {
       clearTimeout(quiet);

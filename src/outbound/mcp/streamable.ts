@@ -89,8 +89,12 @@ const fetchFor =
   };
 
 export class HttpTransport extends StreamableHTTPClientTransport {
-  constructor({ url, headers }: HttpRoute, standing: Standing, authProvider?: AuthProvider) {
-    super(new URL(url), { fetch: fetchFor(standing), requestInit: { headers }, authProvider });
+  constructor({ url, headers }: HttpRoute, authProvider?: AuthProvider, standing?: Standing) {
+    super(new URL(url), {
+      fetch: standing ? fetchFor(standing) : limitedFetch,
+      requestInit: { headers },
+      authProvider,
+    });
   }
 
   /** The SDK would wait out the timeout of a request whose stream has ended. If it was answered, this is passed over. */

@@ -28,9 +28,12 @@ export class Subscriptions {
     private readonly connection: Connection,
     private readonly hearer: Hearer,
   ) {
-    client.setNotificationHandler("notifications/resources/updated", ({ params: { uri } }) =>
-      hearer.changed(uri, !this.#doubled?.has(uri)),
-    );
+    client.setNotificationHandler("notifications/resources/updated", ({ params: { uri: named } }) => {
+      // A server may name a part of the resource that was subscribed to.
+      const holders = [...this.#held].filter((uri) => named.startsWith(uri.replace(/\/?$/, "/")));
+      for (const uri of this.#held.has(named) || !holders.length ? [named] : holders)
+        hearer.changed(uri, !this.#doubled?.has(uri));
+    });
     connection.deaf.addEventListener("abort", this.#onDeaf);
   }
 
