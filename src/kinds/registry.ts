@@ -86,6 +86,3 @@ export const PARTS: Record<PartName, Part> = { listTools: listing, callTool: cal
 export const kindsByName: ReadonlyMap<string, Kind> = new Map(
   KINDS.flatMap((kind) => [kind.name, ...(kind.aliases ?? [])].map((name) => [name, kind])),
 );
-
-/** Kinds of the language that do not work yet. Each is refused by its name, not as a typo. */
-export const UNBUILT_STEPS = ["message"];

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { Expression } from "../expressions/expression.ts";
 import { condition } from "../expressions/fields.ts";
 import type { Kind, Route } from "../kinds/kind.ts";
-import { kindsByName, UNBUILT_STEPS } from "../kinds/registry.ts";
+import { kindsByName } from "../kinds/registry.ts";
 import { isObject, type JsonObject, typeName, valueAt } from "../values/json.ts";
 import { jsonSchema } from "../values/json-schema.ts";
 import { check, isBuilt, json, oneOrMany, refused, unknownField } from "../values/shapes.ts";
@@ -101,9 +101,7 @@ function findKind(written: JsonObject, report: Report): Kind | undefined {
   const named = kindsByName.get(name);
   const kind = named?.form ? findForm(written, report) : named;
   if (named) return kind?.variant && kind.variant.field in written ? kind.variant.kind : kind;
-  const unbuilt = UNBUILT_STEPS;
-  if (unbuilt.includes(name)) report.error(["kind"], `kind "${name}" is not supported by this version of Stepwell`);
-  else report.error(["kind"], `unknown kind "${name}"${didYouMean(name, [...kindsByName.keys(), ...unbuilt])}`);
+  report.error(["kind"], `unknown kind "${name}"${didYouMean(name, [...kindsByName.keys()])}`);
 }
 
 function checkKeys(kind: Kind, written: JsonObject, report: Report): void {

@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { UNBUILT_STEPS } from "../../src/kinds/registry.ts";
 import { compileWorkflow } from "../../src/language/workflow.ts";
 import type { Json } from "../../src/values/json.ts";
 import { range } from "../support/expressions.ts";
@@ -121,15 +120,6 @@ test("a workflow needs a name, steps and a start", () => {
   expect(errorsOf({ name: "a", steps: { done: { kind: "finish" } } })).toContainEqual(
     only("start node is required")[0],
   );
-});
-
-describe("what is not built is refused by its name, never ignored", () => {
-  const NOT_BUILT = "not supported by this version";
-
-  test.each(UNBUILT_STEPS)("kind %s", (kind) => {
-    const document = flow({ it: { kind }, done: { kind: "finish", depends_on: "it" } });
-    expect(errorsOf(document)).toEqual(only(`kind "${kind}" is ${NOT_BUILT}`));
-  });
 });
 
 describe("the limits of a document", () => {
