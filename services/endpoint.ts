@@ -17,6 +17,7 @@ import type { Host } from "./handlers.ts";
 import { keeperService } from "./keepers.ts";
 import { pushService } from "./push.ts";
 import { runService } from "./run.ts";
+import { json } from "./serde.ts";
 import { sparingWrites } from "./wire.ts";
 
 export interface EndpointOptions {
@@ -66,6 +67,7 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
     ],
     identityKeys: options.identityKeys.length ? options.identityKeys : undefined,
     defaultServiceOptions: {
+      serde: json,
       journalRetention: 0,
       // The ingress gives every call a key of its own, so any more would keep a copy of each reply.
       idempotencyRetention: 0,

@@ -7,6 +7,7 @@ import type { Letter } from "../src/protocol/letters.ts";
 import type { HandlerName, InputOf, OutputOf, ServiceName } from "../src/protocol/services.ts";
 import type { RestateClient } from "../src/restate/client.ts";
 import type { Store } from "../src/restate/store.ts";
+import { json } from "./serde.ts";
 
 /** What the services get from the process that hosts them. */
 export interface Host {
@@ -61,7 +62,7 @@ export class Peers {
   ) {}
 
   ask<Reply>(letter: Letter): restate.RestatePromise<Reply> {
-    return this.ctx.genericCall({ ...this.#target(letter), outputSerde: restate.serde.json as restate.Serde<Reply> });
+    return this.ctx.genericCall({ ...this.#target(letter), outputSerde: json as restate.Serde<Reply> });
   }
 
   /** One way; with `at`, not before that time. Replay does not compare the delay, so the real clock may give it. */
@@ -81,7 +82,12 @@ export class Peers {
   }
 
   #target({ service, key, handler: method, input }: Letter) {
-    const inputSerde = restate.serde.json as restate.Serde<unknown>;
-    return { service: this.host.restate.prefix + service, key, method, parameter: messageWith(input), inputSerde };
+    return {
+      service: this.host.restate.prefix + service,
+      key,
+      method,
+      parameter: messageWith(input),
+      inputSerde: json,
+    };
   }
 }

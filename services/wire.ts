@@ -13,9 +13,9 @@ const AWAITING_ON = 0x0006;
 
 /** A message starts with its type in two bytes, and the length of its body in bytes 4 to 7. */
 function typeIfAlone(chunk: Uint8Array): number | undefined {
-  if (chunk.length < HEADER_BYTES) return undefined;
-  const view = new DataView(chunk.buffer, chunk.byteOffset, HEADER_BYTES);
-  return view.getUint32(4) === chunk.length - HEADER_BYTES ? view.getUint16(0) : undefined;
+  const { readUInt16BE, readUInt32BE } = Buffer.prototype;
+  const isAlone = chunk.length >= HEADER_BYTES && readUInt32BE.call(chunk, 4) === chunk.length - HEADER_BYTES;
+  return isAlone ? readUInt16BE.call(chunk, 0) : undefined;
 }
 
 export function sparingWrites(response: Http2ServerResponse): Http2ServerResponse {

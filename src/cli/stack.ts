@@ -14,6 +14,7 @@ import { EmbeddedRestate } from "../embedded/server.ts";
 import { type Access, Deployment } from "../operations/deployment.ts";
 import { callForStep } from "../operations/tools/built-ins.ts";
 import { closeConnections, retireConnections } from "../outbound/mcp/pool.ts";
+import type { OutboundSettings } from "../outbound/perform.ts";
 import { Secrets } from "../outbound/secrets.ts";
 import { CATALOG_KEY } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
@@ -72,6 +73,7 @@ export class Stack {
     const bearer = token && new Secrets(configuration.directory).reveal(token);
     this.deployment = new Deployment(new RestateClient({ ingress, admin, token: bearer, prefix }));
     this.deployment.configure(this.#accessOf(configuration));
+    this.deployment.outbound = this.#outboundOf(configuration);
   }
 
   /** Takes the data folder and reads the secrets, but starts nothing. */
@@ -120,7 +122,7 @@ export class Stack {
     const turn = turnOf(config);
     if (turn) await deployment.store.putDefinition(turn);
     this.configuration = configuration;
-    deployment.outbound = { ...config, directory: configuration.directory };
+    deployment.outbound = this.#outboundOf(configuration);
     retireConnections(config.mcp.servers);
     const entries = workflows.map(({ definition: { name, hash, armed }, file }) => ({ name, hash, armed, file }));
     const application = {
@@ -156,6 +158,10 @@ export class Stack {
     this.folder?.close();
   }
 
+  #outboundOf({ config, directory }: Configuration): OutboundSettings {
+    return { ...config, directory, builtIn: (call, signal) => callForStep(this.deployment, call, signal) };
+  }
+
   #accessOf({ config, directory }: Configuration): Access {
     const secrets = new Secrets(directory);
     const named = this.options.role === "services" ? [] : config.principals;
@@ -185,11 +191,7 @@ export class Stack {
       options: { log, forced },
     } = this;
     const { service_host, service_port, service_url, identity_keys } = this.configuration.config.restate;
-    const outbound: Host["outbound"] = () => ({
-      ...this.configuration.config,
-      directory: this.configuration.directory,
-      builtIn: (call, signal) => callForStep(this.deployment, call, signal),
-    });
+    const outbound: Host["outbound"] = () => this.deployment.outbound;
     const catalog: Host["catalog"] = (options) => this.deployment.catalog(options);
     const host: Host = { restate, store, outbound, catalog, replicated: service_url !== undefined, forced };
     const identityKeys = this.#embedded ? [this.#embedded.identityKey] : identity_keys;

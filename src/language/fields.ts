@@ -7,21 +7,23 @@ import type { Kind } from "../kinds/kind.ts";
 import { positiveDuration } from "../values/duration.ts";
 import { isObject, type JsonObject, type Path } from "../values/json.ts";
 import { formatSecretReference } from "../values/secret-text.ts";
-import { check } from "../values/shapes.ts";
+import { type Checked, check } from "../values/shapes.ts";
 import { didYouMean } from "../values/text.ts";
 import { titleOf } from "./forms.ts";
 import { isWithin, type Report } from "./report.ts";
 
 export type Rendered = { timeout?: number; [field: string]: unknown };
 
-const schemas = new WeakMap<Kind, z.ZodType<Rendered>>();
+type Schema = z.ZodObject<Record<string, z.ZodType>>;
+
+const schemas = new WeakMap<Kind, Schema>();
 
 export const renderedShapeOf = (kind: Kind): Record<string, z.ZodType> =>
   kind.group === "start"
     ? { ...kind.fields }
     : { ...kind.fields, timeout: kind.fields?.timeout ?? positiveDuration.optional() };
 
-function schemaOf(kind: Kind): z.ZodType<Rendered> {
+function schemaOf(kind: Kind): Schema {
   const schema = schemas.get(kind) ?? z.strictObject(renderedShapeOf(kind));
   schemas.set(kind, schema);
   return schema;
@@ -64,6 +66,10 @@ export class Fields {
   readonly #kind: Kind;
   readonly #template: Template;
   readonly #constant: Rendered | undefined;
+  /** The fields that have placeholders. */
+  readonly #varying: [field: string, schema: z.ZodType][];
+  /** The other fields, once they have been parsed. */
+  #fixed?: Rendered;
   /** For a workflow's test, which may ask what a step was given. */
   onRender?: (fields: unknown, environment: Environment) => void;
 
@@ -76,6 +82,7 @@ export class Fields {
       findings?.filter(({ path, atKey }) => atKey || !dynamicPaths.some((dynamic) => isWithin(path, dynamic))),
     );
     this.#constant = isConstant ? value : undefined;
+    this.#varying = Object.entries(schemaOf(kind).shape).filter(([field]) => !this.isWrittenOut([field]));
   }
 
   isWrittenOut(path: Path): boolean {
@@ -84,11 +91,9 @@ export class Fields {
 
   async render(environment: Environment): Promise<Rendered> {
     if (this.#constant && !this.onRender) return this.#constant;
-    const filled = await this.#template.render(environment);
+    const filled = (await this.#template.render(environment)) as Rendered;
     this.onRender?.(filled, environment);
-    const { value, findings } = this.#parse(filled);
-    if (findings) throw new Error(findings.map(({ message }) => message).join("; "));
-    return value;
+    return this.#parseVarying(filled) ?? this.#parseAll(filled);
   }
 
   /** With their values in place, but not parsed. */
@@ -96,7 +101,26 @@ export class Fields {
     return this.#template.render(environment);
   }
 
-  #parse(fields: unknown): ReturnType<typeof check<z.ZodType<Rendered>>> {
+  #parseVarying(filled: Rendered): Rendered | undefined {
+    if (!this.#fixed) return undefined;
+    const fields = { ...this.#fixed };
+    for (const [field, schema] of this.#varying) {
+      const { success, data } = schema.safeParse(filled[field]);
+      if (!success) return undefined;
+      fields[field] = data;
+    }
+    return fields;
+  }
+
+  #parseAll(filled: Rendered): Rendered {
+    const { value, findings } = this.#parse(filled);
+    if (findings) throw new Error(findings.map(({ message }) => message).join("; "));
+    this.#fixed = { ...value };
+    for (const [field] of this.#varying) this.#fixed[field] = undefined;
+    return value;
+  }
+
+  #parse(fields: unknown): Checked<Rendered> {
     return check(schemaOf(this.#kind), fields, titleOf(this.#kind));
   }
 }

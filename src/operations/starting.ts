@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { monotonicFactory } from "ulid";
 import type { Definition, Step } from "../language/definition.ts";
 import { BadInputsError, barToFiring, findStart, payloadByHand, prepareStart } from "../language/starts.ts";
@@ -13,7 +14,8 @@ import { Refusal } from "./refusal.ts";
 import { awaitEnd, type Patience } from "./runs.ts";
 import { findWorkflow } from "./workflows.ts";
 
-export const newRunId = monotonicFactory();
+/** `randomInt` draws from a pool, where the default asks the system once for each character. */
+export const newRunId = monotonicFactory(() => randomInt(32) / 32);
 
 export interface StartOrder extends Patience {
   workflow: string;

@@ -69,6 +69,7 @@ async function unpacked(bytes: Buffer, encoding: string): Promise<Buffer> {
   );
 }
 
+const ASCII = /^[ -~]*$/;
 const UTF8 = new TextDecoder();
 
 const redirects = ({ status, headers }: Head): boolean => headers.location !== undefined && REDIRECTS.includes(status);
@@ -80,7 +81,8 @@ export async function sendHttp(call: HttpCall, secrets: Secrets, signal: AbortSi
     const { url, method, body } = hop;
     const sent: string[] = [];
     // undici writes one byte for each character.
-    for (const { name, value } of hop.headers) sent.push(name, Buffer.from(value).toString("latin1"));
+    for (const { name, value } of hop.headers)
+      sent.push(name, ASCII.test(value) ? value : Buffer.from(value).toString("latin1"));
     const request = { origin: url.origin, path: url.pathname + url.search, method, headers: sent, body };
     const reply = await exchange(dispatcherFor(call.allowPrivate), request, signal, redirects);
     const { status, headers, bytes } = reply;
