@@ -16,6 +16,7 @@ import { gateService } from "./gate.ts";
 import type { Host } from "./handlers.ts";
 import { keeperService } from "./keepers.ts";
 import { pushService } from "./push.ts";
+import { retentionService } from "./retention.ts";
 import { runService } from "./run.ts";
 import { json } from "./serde.ts";
 import { sparingWrites } from "./wire.ts";
@@ -63,6 +64,7 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
       alarmService(host),
       pushService(host),
       definitionService(host),
+      retentionService(host),
       ...KEEPERS.map((keeper) => keeperService(host, keeper)),
     ],
     identityKeys: options.identityKeys.length ? options.identityKeys : undefined,

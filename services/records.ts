@@ -64,5 +64,8 @@ export function writeHistory(ctx: restate.ObjectContext, saved: Saved, history: 
   }
 }
 
+export const expiryOf = ({ finishedAt, settings: { retentionMs } }: RunState): number | undefined =>
+  finishedAt === null || retentionMs === undefined ? undefined : Math.ceil(finishedAt + retentionMs);
+
 export const isAwaited = ({ pages }: Pick<Watcher, "pages">, { run, historyPages }: Saved): boolean =>
   run.finishedAt !== null || (pages !== null && historyPages > pages);

@@ -117,7 +117,10 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
       ),
 
       purge: exclusive(
-        async (ctx) => {
+        async (ctx, { now }) => {
+          const { expiresAt = Infinity } = (await ctx.get<{ expiresAt?: number }>(SUMMARY_KEY)) ?? {};
+          // Its idempotency key may have begun a new run under the same id.
+          if (expiresAt > now) return null;
           const gates = (await ctx.stateKeys()).filter((key) => key.startsWith(CLOSED_GATE_PREFIX));
           for (const key of gates) new Peers(ctx, host).send("Gate", key.slice(CLOSED_GATE_PREFIX.length), "run", null);
           ctx.clearAll();

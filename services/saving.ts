@@ -7,9 +7,10 @@ import { SUMMARY_KEY } from "../src/protocol/services.ts";
 import type { PageReader } from "../src/protocol/stored.ts";
 import { MAX_STATE_BYTES } from "../src/values/limits.ts";
 import type { Host } from "./handlers.ts";
-import { isAwaited, RUN_KEY, type Saved, writeHistory, writePage, writeText } from "./records.ts";
+import { expiryOf, isAwaited, RUN_KEY, type Saved, writeHistory, writePage, writeText } from "./records.ts";
 
-const summaryTextOf = ({ run }: Saved): string => JSON.stringify({ ...summaryOf(run), format: FORMAT });
+const summaryTextOf = ({ run }: Saved): string =>
+  JSON.stringify({ ...summaryOf(run), format: FORMAT, expiresAt: expiryOf(run) });
 
 export class Saver {
   /** Restate may not have these yet when the engine asks for them again. */

@@ -49,7 +49,6 @@ export class Slice {
   readonly #spent = { ms: 0, calls: 0, bytes: 0 };
   readonly #startedAt: number;
   readonly #moment: Moment;
-  #hadEnded = false;
   /** The state of the run's A2A task, unless a gate has opened or closed. */
   #stood?: string;
   #saver!: Saver;
@@ -96,7 +95,6 @@ export class Slice {
 
   async take(saved: Saved, event: RunEvent): Promise<Saved> {
     this.#saved = saved;
-    this.#hadEnded = saved.run.finishedAt !== null;
     this.#stood = STATE_OF[saved.run.status];
     this.#saver = new Saver(this.ctx, this.host, saved);
     this.#errands = new Errands(this.ctx, this.#peers, saved);
@@ -250,11 +248,7 @@ export class Slice {
       await this.#work(false);
       return this.#finish();
     }
-    const { finishedAt, settings, status } = saved.run;
-    if (saved.observer && STATE_OF[status] !== this.#stood) this.#peers.post(saved.observer);
-    if (finishedAt !== null && !this.#hadEnded && settings.retentionMs !== undefined) {
-      this.#peers.send("Run", this.ctx.key, "purge", null, finishedAt + settings.retentionMs);
-    }
+    if (saved.observer && STATE_OF[saved.run.status] !== this.#stood) this.#peers.post(saved.observer);
     return saved;
   }
 }

@@ -135,6 +135,8 @@ export class Stack {
       restarted,
     };
     const applied = await deployment.restate.call("Catalog", CATALOG_KEY, "apply", application);
+    if (applied.type === "applied")
+      await deployment.restate.send("Retention", CATALOG_KEY, "plan", { retentionMs: config.retention.runs });
     deployment.configure(access);
     deployment.forgetCatalog();
     if (applied.type === "stale")

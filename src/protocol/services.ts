@@ -60,7 +60,8 @@ export interface Services
     watch(watcher: Interest & { awakeable: string; until: number }): null;
     /** Posts the letter now, and after each slice that changes how the run stands as an A2A task. */
     observe(letter: Letter): null;
-    purge(none: null): null;
+    /** Deletes the run, if its retention is over. */
+    purge(request: { now: number }): null;
     /** A pool asks whether the run will ever give back its slot. */
     audit(request: { pool: string }): null;
     verify(request: { pool: string; suspect?: string }): null;
@@ -90,6 +91,12 @@ export interface Services
     pause(asker: Asker): DeploymentPause;
     resume(asker: Asker): null;
     read(none: null): Catalog | null;
+  };
+  /** Keyed by `CATALOG_KEY`. */
+  Retention: {
+    plan(settings: { retentionMs: number }): null;
+    sweep(plan: { round: number }): null;
+    purge(batch: { runs: string[]; now: number }): null;
   };
   /** Keyed by hash. */
   Definition: { put(document: Json): null; get(none: null): Json };

@@ -43,6 +43,15 @@ export function selectRuns(
   return select(restate, [`key = '${SUMMARY_KEY}'`, ...having(filter), ...olderThan(before)], "DESC", limit);
 }
 
+/** The summary of a run that has ended closes with its `expiresAt`. */
+export async function selectExpiredRuns(restate: RestateClient, now: number, limit: number): Promise<string[]> {
+  const expiresAt = `CAST(regexp_match(value_utf8, '"expiresAt":([0-9]+)[}]$')[1] AS BIGINT)`;
+  const rows = await restate.query<{ id: string }>(
+    `SELECT service_key AS id FROM ${stateWhere(restate, [`key = '${SUMMARY_KEY}'`, `${expiresAt} <= ${now}`])} LIMIT ${limit}`,
+  );
+  return rows.map(({ id }) => id);
+}
+
 export interface TaskFilter {
   principal?: string;
   conversation?: string;

@@ -123,7 +123,7 @@ describe.concurrent("a gate", () => {
     await served.ok("POST", `/v1/runs/${id}/cancel`);
     await served.ended(id);
     expect((await served.answer(open, APPROVE)).status).toBe(409);
-    await expect.poll(() => atRest(served, id)).toMatchObject([{ handler: "purge" }]);
+    await expect.poll(() => atRest(served, id)).toEqual([]);
   });
 });
 
@@ -167,5 +167,22 @@ describe("retention", () => {
     expect(again.id).toBe(id);
     expect((await served.answer(withdrawn, APPROVE)).status).toBe(404);
     expect((await served.answer(fresh, APPROVE)).status).toBe(200);
+  });
+
+  test("is what was set when the run began, and never takes a live run", async () => {
+    await served.define("instant", chain({}));
+    const live = await served.begin("brief");
+    const restartWith = (runs) => {
+      served.configure({ retention: { runs } });
+      return served.crash();
+    };
+    await restartWith("1d");
+    const kept = await served.run("instant");
+    await restartWith("1s");
+    const brief = await served.run("instant");
+
+    await expect.poll(() => served.runsOf("instant")).toMatchObject([{ id: kept.id }]);
+    expect((await served.call("GET", `/v1/runs/${brief.id}`)).status).toBe(404);
+    expect((await served.get(live.id)).status).toBe("suspended");
   });
 });

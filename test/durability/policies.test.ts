@@ -72,7 +72,7 @@ describe.concurrent("on a real server", () => {
     expect(await historyOf(id)).toContainEqual(
       expect.objectContaining({ type: "gate.mail_failed", reminder: 0, error: expect.stringContaining("550") }),
     );
-    expect((await atRest(served, id)).map(({ handler }) => handler)).toEqual(["purge"]);
+    expect((await atRest(served, id)).map(({ handler }) => handler)).toEqual([]);
   });
 
   test("a connector gives its credentials to the call, and none to the run", async () => {

@@ -49,5 +49,5 @@ test("a run whose state outgrows its limit fails, names the limit and lets go of
     steps: { gate: { status: "cancelled", attempt: 1 }, each: { status: "cancelled" } },
   });
   expect((await served.ok("GET", `/v1/approvals?run=${id}`)).approvals).toEqual([]);
-  expect(await atRest(served, id)).toContainEqual(expect.objectContaining({ handler: "purge" }));
+  expect(await atRest(served, id)).toEqual([]);
 });

@@ -234,7 +234,8 @@ describe(`with ${CROWD} runs that wait in every way`, { timeout: 240_000 }, () =
 
     const timers = await sql(
       api,
-      "SELECT scheduled_at, scheduled_start_at AS due FROM sys_invocation WHERE status = 'scheduled'",
+      `SELECT scheduled_at, scheduled_start_at AS due FROM sys_invocation
+       WHERE status = 'scheduled' AND target_service_name != 'StepwellRetention'`,
     );
     expect(timers.length).toBeGreaterThan(CROWD / 2);
     expect(timers.filter(({ due }) => Date.parse(due) < Date.now() + 3_600_000)).toEqual([]);
