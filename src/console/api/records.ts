@@ -8,6 +8,7 @@ export type {
   PauseRecord,
   RunRecord,
   RunSummaryRecord,
+  StepInputRecord,
   StepRecord,
   VoteRecord,
   WorkflowDetail,

@@ -10,6 +10,8 @@ export function useTitle(title: string): void {
 
 interface PageProps {
   title: string;
+  /** In place of the title, on the page itself. */
+  heading?: ReactNode;
   /** The pages above this one. */
   trail?: [name: string, href: string][];
   badges?: ReactNode;
@@ -20,7 +22,7 @@ interface PageProps {
   children: ReactNode;
 }
 
-export function Page({ title, trail, badges, about, actions, width, children }: PageProps): ReactNode {
+export function Page({ title, heading, trail, badges, about, actions, width, children }: PageProps): ReactNode {
   useTitle(title);
   useEffect(() => void scrollTo(0, 0), []);
   return (
@@ -40,7 +42,7 @@ export function Page({ title, trail, badges, about, actions, width, children }: 
             </nav>
           )}
           <div className="row wrap">
-            <h1>{title}</h1>
+            <h1>{heading ?? title}</h1>
             {badges}
           </div>
           {about && <div className="soft">{about}</div>}

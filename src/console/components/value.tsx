@@ -13,8 +13,8 @@ type Nested = Exclude<Json, null | boolean | number | string>;
 const isNested = (value: Json): value is Nested =>
   typeof value === "object" && value !== null && Object.keys(value).length > 0;
 
-export function LongText({ text }: { text: string }): ReactNode {
-  const [length, setLength] = useState(CHARACTERS_AT_ONCE);
+export function LongText({ text, atOnce = CHARACTERS_AT_ONCE }: { text: string; atOnce?: number }): ReactNode {
+  const [length, setLength] = useState(atOnce);
   return (
     <>
       {text.slice(0, length)}
