@@ -9,6 +9,7 @@ import { LRUCache } from "lru-cache";
 import { perform } from "../src/outbound/perform.ts";
 import type { CallRequest, CallResult } from "../src/protocol/calls.ts";
 import { inMib, MIB } from "../src/values/limits.ts";
+import { Gatherer } from "./gathering.ts";
 import type { Host } from "./handlers.ts";
 
 const QUICK_MS = 100;
@@ -40,6 +41,7 @@ const TOO_LARGE: Measured = {
 };
 
 export class Caller {
+  readonly gatherer: Gatherer = new Gatherer(this);
   readonly #quickSites = new LRUCache<string, true>({ max: 10_000 });
   readonly #flying = new Map<string, Flying>();
   #isDraining = false;

@@ -7,13 +7,12 @@
  * 4. It leaves nothing behind but state, effects and at most one alarm.
  */
 
-import * as restate from "@restatedev/restate-sdk";
+import type * as restate from "@restatedev/restate-sdk";
 import { newSecret } from "../src/engine/callbacks.ts";
 import { Run } from "../src/engine/run.ts";
 import type { Command } from "../src/engine/state.ts";
 import type { Definition } from "../src/language/definition.ts";
 import type { TurnedAway } from "../src/protocol/admission.ts";
-import type { CallRequest } from "../src/protocol/calls.ts";
 import type { Moment } from "../src/protocol/catalog.ts";
 import { FORMAT } from "../src/protocol/format.ts";
 import { letter } from "../src/protocol/letters.ts";
@@ -23,9 +22,10 @@ import { STATE_OF } from "../src/protocol/tasks.ts";
 import type { Json } from "../src/values/json.ts";
 import { inMib, MAX_STATE_BYTES, MIB } from "../src/values/limits.ts";
 import { burst } from "./burst.ts";
-import type { Caller, QuickOutcome } from "./caller.ts";
+import type { Caller } from "./caller.ts";
 import { Ephemeral } from "./ephemeral.ts";
 import { Errands } from "./errands.ts";
+import { Flights, type Landing } from "./flights.ts";
 import { type Host, Peers } from "./handlers.ts";
 import type { Saved } from "./records.ts";
 import { Saver } from "./saving.ts";
@@ -33,19 +33,10 @@ import { Saver } from "./saving.ts";
 /** With the second that its last call may take, an event waits under two. Less would split slices on a busy machine. */
 const BUDGET = { ms: 800, calls: 200, bytes: 4 * MIB };
 
-type Landing = { ticket: string; at: number } & ({ request: CallRequest; outcome: QuickOutcome } | { reply: Json });
-
-/** Neither a call nor a question fails but by a fault of Restate's, which the slice passes on. */
-const landing = <Value>(promise: restate.RestatePromise<Value>, land: (value: Value) => Landing) =>
-  promise.map((value, failure) => {
-    if (failure) throw failure;
-    return land(value as Value);
-  });
-
 export class Slice {
   readonly #peers: Peers;
   readonly #ephemeral: Ephemeral;
-  readonly #flying = new Map<string, restate.RestatePromise<Landing>>();
+  readonly #flights: Flights;
   readonly #spent = { ms: 0, calls: 0, bytes: 0 };
   readonly #startedAt: number;
   readonly #moment: Moment;
@@ -65,6 +56,7 @@ export class Slice {
   ) {
     this.#peers = new Peers(ctx, host);
     this.#ephemeral = new Ephemeral(ctx, host);
+    this.#flights = new Flights(ctx, caller.gatherer);
     this.#startedAt = moment.now;
     this.#moment = { ...moment };
   }
@@ -116,10 +108,8 @@ export class Slice {
   readonly #readMemory: MemoryReader = (key) => this.#peers.ask(letter("Memory", key, "get", null));
 
   async #advance(mayCall: boolean): Promise<void> {
-    for (await this.#work(mayCall); this.#flying.size; await this.#work(mayCall)) {
-      const [first, ...others] = this.#flying.values();
-      const landed = await (first && !others.length ? first : restate.RestatePromise.race([...this.#flying.values()]));
-      this.#flying.delete(landed.ticket);
+    for (await this.#work(mayCall); !this.#flights.isEmpty; await this.#work(mayCall)) {
+      const landed = await this.#flights.next();
       this.#moment.now = Math.max(this.#moment.now, landed.at);
       this.#spent.ms = this.#moment.now - this.#startedAt;
       await this.#run.apply(this.#eventOf(landed), this.#moment);
@@ -189,33 +179,18 @@ export class Slice {
   async #carryOut(command: Command): Promise<void> {
     const { ctx, caller } = this;
     switch (command.type) {
-      case "call": {
-        const { request } = command;
+      case "call":
         this.#spent.calls++;
-        this.#spent.bytes += JSON.stringify(request.call).length;
-        const { ticket } = request;
-        const trying = ctx.run(() => caller.tryQuick(request));
-        this.#flying.set(
-          ticket,
-          landing(trying, (outcome) => ({ ticket, at: outcome.at, request, outcome })),
-        );
-        return;
-      }
-      case "ask": {
-        const { ticket, letter } = command;
+        this.#spent.bytes += JSON.stringify(command.request.call).length;
+        return this.#flights.call(command.request);
+      case "ask":
         this.#spent.calls++;
-        const asking = restate.RestatePromise.all([this.#peers.ask<Json>(letter), ctx.run(() => Date.now())]);
-        this.#flying.set(
-          ticket,
-          landing(asking, ([reply, at]) => ({ ticket, at, reply })),
-        );
-        return;
-      }
+        return this.#flights.ask(command.ticket, this.#peers.ask<Json>(command.letter));
       case "tell":
         this.#peers.post(command.letter);
         return;
       case "abort":
-        if (!this.#run.awaitsReportOf(command.ticket)) this.#flying.delete(command.ticket);
+        if (!this.#run.awaitsReportOf(command.ticket)) this.#flights.drop(command.ticket);
         caller.abort(ctx.key, command.ticket);
         await this.#errands.learnEffectIds();
         return this.#errands.cancelEffect(command.ticket);

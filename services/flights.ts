@@ -1,0 +1,98 @@
+/** What a slice waits for: its quick calls, and its questions to keepers. This is the one place where it races. */
+import * as restate from "@restatedev/restate-sdk";
+import type { CallRequest } from "../src/protocol/calls.ts";
+import type { Json } from "../src/values/json.ts";
+import type { QuickOutcome } from "./caller.ts";
+import type { Gatherer } from "./gathering.ts";
+
+type Ending = { at: number } & ({ request: CallRequest; outcome: QuickOutcome } | { reply: Json });
+export type Landing = { ticket: string } & Ending;
+
+/** A question has no request. */
+type Flight = { ticket: string; request?: CallRequest; ending?: Ending };
+type Arrival = { flights: Flight[]; landed: Flight[] };
+
+export class Flights {
+  /** Neither taken nor dropped yet, by ticket. */
+  readonly #open = new Map<string, Flight>();
+  readonly #awaited = new Map<Flight[], restate.RestatePromise<Arrival>>();
+  /** Calls that no journal entry covers yet. */
+  readonly #ungathered: Flight[] = [];
+  readonly #landed: Flight[] = [];
+
+  constructor(
+    private readonly ctx: restate.ObjectContext,
+    private readonly gatherer: Gatherer,
+  ) {}
+
+  get isEmpty(): boolean {
+    return !this.#open.size;
+  }
+
+  call(request: CallRequest): void {
+    this.#ungathered.push(this.#add({ ticket: request.ticket, request }));
+  }
+
+  ask(ticket: string, asking: restate.RestatePromise<Json>): void {
+    const flight = this.#add({ ticket });
+    this.#await([flight], restate.RestatePromise.all([asking, this.ctx.run(() => Date.now())]), ([reply, at]) => [
+      Object.assign(flight, { ending: { at, reply } }),
+    ]);
+  }
+
+  drop(ticket: string): void {
+    this.#open.delete(ticket);
+  }
+
+  /** Only while it is not empty. */
+  async next(): Promise<Landing> {
+    for (;;) {
+      const flight = this.#landed.shift();
+      if (!flight) await this.#arrive();
+      else if (this.#isOpen(flight)) {
+        this.drop(flight.ticket);
+        return { ticket: flight.ticket, ...(flight.ending as Ending) };
+      }
+    }
+  }
+
+  readonly #isOpen = (flight: Flight): boolean => this.#open.get(flight.ticket) === flight;
+
+  #add(flight: Flight): Flight {
+    this.#open.set(flight.ticket, flight);
+    return flight;
+  }
+
+  async #arrive(): Promise<void> {
+    const calls = this.#ungathered.splice(0).filter(this.#isOpen);
+    if (calls.length) this.#gather(calls);
+    const awaited = [...this.#awaited].flatMap(([flights, arrival]) => (flights.some(this.#isOpen) ? [arrival] : []));
+    const [first, second] = awaited;
+    const { flights, landed } = await (first && !second ? first : restate.RestatePromise.race(awaited));
+    this.#awaited.delete(flights);
+    this.#landed.push(...landed);
+    this.#ungathered.push(...flights.filter(({ ending }) => !ending));
+  }
+
+  #gather(calls: Flight[]): void {
+    const { ctx, gatherer } = this;
+    // A replay may come to this only after one of the calls has been dropped.
+    const wanted = (): CallRequest[] => calls.filter(this.#isOpen).map(({ request }) => request as CallRequest);
+    const gathering = ctx.run(() => gatherer.gather(ctx.request().id, wanted()));
+    this.#await(calls, gathering, (gathered) =>
+      gathered.map(([ticket, outcome]) => {
+        const flight = calls.find((call) => call.ticket === ticket) as Required<Flight>;
+        return Object.assign(flight, { ending: { at: outcome.at, request: flight.request, outcome } });
+      }),
+    );
+  }
+
+  /** Neither a call nor a question fails but by a fault of Restate's, which the slice passes on. */
+  #await<Value>(flights: Flight[], promise: restate.RestatePromise<Value>, land: (value: Value) => Flight[]): void {
+    const arrival = promise.map((value, failure) => {
+      if (failure) throw failure;
+      return { flights, landed: land(value as Value) };
+    });
+    this.#awaited.set(flights, arrival);
+  }
+}
