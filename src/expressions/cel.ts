@@ -6,8 +6,9 @@ import { LinearRegExp } from "../values/regex.ts";
 import { bounded } from "../values/size.ts";
 import { didYouMean, messageOf, shorten } from "../values/text.ts";
 import { methods } from "./cel-methods.ts";
+import { readingsIn } from "./cel-readings.ts";
 import { fromCel, joinLists, toCel } from "./cel-values.ts";
-import { type Environment, Expression, Meter } from "./expression.ts";
+import { type Environment, Expression, Meter, type Reading } from "./expression.ts";
 
 type Node = ReturnType<typeof parse>["expr"];
 
@@ -175,6 +176,7 @@ function instrument(node: Node | undefined, names: Set<string>): number {
 }
 
 export class CelExpression extends Expression {
+  override readonly readings: readonly Reading[];
   readonly #names = new Set<string>();
   readonly #size: number;
   readonly #program: (bindings: Record<string, CelValue>) => ReturnType<ReturnType<typeof plan>>;
@@ -184,6 +186,7 @@ export class CelExpression extends Expression {
     try {
       // The parser ends a comment only at a line break.
       const parsed = cel().parse(`${this.source}\n`);
+      this.readings = readingsIn(parsed.expr);
       this.#size = instrument(parsed.expr, this.#names);
       this.#program = cel().plan(environment(), parsed);
     } catch (error) {

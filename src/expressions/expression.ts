@@ -8,9 +8,13 @@ export interface Environment {
   random(): number;
 }
 
+/** The keys that an expression follows from a name, as far as they are written out. */
+export type Reading = { keys: string[]; mayBeMissing?: boolean };
+
 export abstract class Expression {
   /** The names that must exist where the expression stands; checked when the definition loads. */
   readonly roots: readonly string[] = [];
+  readonly readings: readonly Reading[] = [];
 
   constructor(readonly source: string) {}
 

@@ -7,12 +7,13 @@ import { json } from "../values/shapes.ts";
 import { bounded } from "../values/size.ts";
 import { messageOf } from "../values/text.ts";
 import { CelExpression } from "./cel.ts";
-import { type Environment, Expression } from "./expression.ts";
+import { type Environment, Expression, type Reading } from "./expression.ts";
 import { parseParts } from "./placeholders.ts";
 import { type Placement, Template } from "./template.ts";
 
 class TemplateExpression extends Expression {
   override readonly roots: readonly string[];
+  override readonly readings: readonly Reading[];
   readonly #template: Template;
 
   constructor(value: Json, placement: Placement = "text") {
@@ -24,6 +25,7 @@ class TemplateExpression extends Expression {
       },
     });
     this.roots = this.#template.roots;
+    this.readings = this.#template.readings;
   }
 
   async evaluate(environment: Environment): Promise<Json> {

@@ -5,8 +5,9 @@ import { inMib, MAX_JSON_DEPTH, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { LinearRegExp } from "../values/regex.ts";
 import { bounded } from "../values/size.ts";
 import { messageOf, shorten } from "../values/text.ts";
-import { type Environment, Expression, type Meter } from "./expression.ts";
+import { type Environment, Expression, type Meter, type Reading } from "./expression.ts";
 import { isView, markOperandsOf, type Node, Scales, TARGET, viewer } from "./jsonata-cost.ts";
+import { readingsIn, rootsOf } from "./jsonata-readings.ts";
 import { settle } from "./lazy.ts";
 
 const MAX_SEQUENCE = 1_000_000;
@@ -93,18 +94,6 @@ function toJson(value: unknown, meter: Meter, depth = 0): Json {
   return isObject(value) ? mapValues(value, (child) => toJson(child, meter, depth + 1)) : ((value ?? null) as Json);
 }
 
-/** Keys under which an expression is evaluated against the same input as its parent. */
-const SAME_INPUT = ["lhs", "rhs", "expression", "expressions", "arguments", "condition", "then", "else", "body"];
-
-function rootsOf(node: unknown): string[] {
-  if (Array.isArray(node)) return node.flatMap(rootsOf);
-  if (typeof node !== "object" || node === null) return [];
-  const { type, value, steps } = node as Node;
-  if (type === "name") return [String(value)];
-  if (type === "path") return rootsOf(steps?.[0]);
-  return SAME_INPUT.flatMap((key) => rootsOf((node as Node)[key]));
-}
-
 /** Checks the patterns of a tree, and marks the operands that cost a walk. */
 function prepare(node: unknown, seen = new Set<unknown>()): void {
   if (node instanceof RegExp) new LinearRegExp(node);
@@ -117,6 +106,7 @@ function prepare(node: unknown, seen = new Set<unknown>()): void {
 
 export class JsonataExpression extends Expression {
   override readonly roots: readonly string[];
+  override readonly readings: readonly Reading[];
   readonly #compiled: jsonata.Expression;
 
   constructor(source: string) {
@@ -129,6 +119,7 @@ export class JsonataExpression extends Expression {
       throw new Error(`JSONata syntax error in ${this.#shown}: ${messageOf(error)}`);
     }
     this.roots = rootsOf(this.#compiled.ast());
+    this.readings = readingsIn(this.#compiled.ast());
     makeRepeatable(this.#compiled);
   }
 

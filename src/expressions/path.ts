@@ -1,6 +1,6 @@
 import { isObject, type Json, tryParseJson, valueAt } from "../values/json.ts";
 import { didYouMean } from "../values/text.ts";
-import { type Environment, Expression } from "./expression.ts";
+import { type Environment, Expression, type Reading } from "./expression.ts";
 import { settle } from "./lazy.ts";
 
 /** `a.b.0.c`, `a.b[0].c` or a JSON pointer. */
@@ -17,12 +17,14 @@ export function parsePath(path: string): string[] {
 /** What stands between `{{` and `}}`: a path, and after `|` a fallback for when it is missing. */
 export class PathExpression extends Expression {
   readonly keys: string[];
+  override readonly readings: readonly Reading[];
   readonly #fallback: Json | undefined;
 
   constructor(source: string) {
     const bar = source.indexOf("|");
     super((bar < 0 ? source : source.slice(0, bar)).trim());
     this.keys = parsePath(this.source);
+    this.readings = [{ keys: this.keys, mayBeMissing: bar >= 0 }];
     if (bar >= 0) {
       const fallback = source.slice(bar + 1).trim();
       const parsed = tryParseJson(fallback);

@@ -4,7 +4,7 @@ import { inMib, MAX_GATHERED_BYTES, MAX_VALUE_BYTES } from "../values/limits.ts"
 import { formatSecretReference, type SecretParts, type SecretReference, SecretText } from "../values/secret-text.ts";
 import { leastBytes } from "../values/size.ts";
 import { messageOf } from "../values/text.ts";
-import { type Environment, Expression } from "./expression.ts";
+import { type Environment, Expression, type Reading } from "./expression.ts";
 import { joinHtml, splitRecipients } from "./mail.ts";
 import { type Part, parseParts } from "./placeholders.ts";
 import { joinPath, joinUrl } from "./url.ts";
@@ -44,6 +44,10 @@ export class Template {
 
   get roots(): string[] {
     return this.#expressions.flatMap(({ roots }) => roots);
+  }
+
+  get readings(): Reading[] {
+    return this.#expressions.flatMap(({ readings }) => readings);
   }
 
   /** The value with a stand-in for each placeholder, to check its shape before any run. */

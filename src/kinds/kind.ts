@@ -205,6 +205,8 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   form?: string;
   group: "start" | "control" | "data" | "wait" | "state" | "call";
   summary: string;
+  /** All the keys that its output can have, or else a description of it. A start's output is its payload. */
+  output?: string[] | string;
   /** Rendered just before each attempt, then parsed. */
   fields?: Fields;
   /** Taken as written, when the definition loads. */

@@ -32,6 +32,8 @@ function schemaOf(kind: Kind): Schema {
 function checkNames(expression: Expression, names: string[], path: Path, report: Report): void {
   if (expression instanceof PathExpression && expression.keys[0] === "memory" && !names.includes("memory"))
     report.error(path, "memory can be read only once there is a run, so not by a start or by the workflow's key");
+  for (const reading of expression.readings)
+    report.mentions.push({ ...reading, path: [...report.base, ...path], names });
   for (const root of new Set(expression.roots)) {
     if (names.includes(root)) continue;
     const hint = didYouMean(root, names) || `; write $\${${expression.source}} for the literal text`;

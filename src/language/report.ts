@@ -1,3 +1,4 @@
+import type { Reading } from "../expressions/expression.ts";
 import type { Limits } from "../kinds/kind.ts";
 import type { Path } from "../values/json.ts";
 import type { Finding } from "../values/shapes.ts";
@@ -28,6 +29,9 @@ export interface Policy {
   runtime?: { secrets: string[]; privateNetwork: boolean; opensRoutes: boolean };
 }
 
+/** What an expression at this path of the document reads, and the names that it can see. */
+export type Mention = Reading & { path: Path; names: string[] };
+
 export const isWithin = (path: Path, outer: Path): boolean =>
   outer.length <= path.length && outer.every((key, index) => String(key) === String(path[index]));
 
@@ -38,10 +42,12 @@ export class Report {
     readonly problems: Problem[] = [],
     readonly base: Path = [],
     readonly subject = "",
+    /** They can be judged only once the whole graph is known. */
+    readonly mentions: Mention[] = [],
   ) {}
 
   within(path: Path, subject = this.subject): Report {
-    return new Report(this.policy, this.problems, [...this.base, ...path], subject);
+    return new Report(this.policy, this.problems, [...this.base, ...path], subject, this.mentions);
   }
 
   add(findings: Finding[] = [], severity: Problem["severity"] = "error"): void {

@@ -15,6 +15,7 @@ import type { Json, Path } from "../values/json.ts";
 import { inMib, MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH } from "../values/limits.ts";
 import { messageOf, withoutBom } from "../values/text.ts";
 import { parseYaml, yamlToJson } from "../values/yaml.ts";
+import { placeOf } from "./places.ts";
 import type { Problem } from "./report.ts";
 
 export interface Diagnostic {
@@ -23,6 +24,8 @@ export interface Diagnostic {
   line: number;
   column: number;
   message: string;
+  /** The step that it is about, such as `each.get`. */
+  step?: string;
 }
 
 export const formatDiagnostic = ({ file, line, column, severity, message }: Diagnostic): string =>
@@ -69,6 +72,7 @@ export class Source {
         ...this.#position(this.#offsetOf([...base, ...path], atKey)),
         severity,
         message,
+        step: placeOf(path).site,
       }))
       .sort((a, b) => a.line - b.line || a.column - b.column);
   }

@@ -15,11 +15,13 @@ import { MAX_TOP_LEVEL_STEPS } from "../values/limits.ts";
 import { check, json, name } from "../values/shapes.ts";
 import { checkConcurrency, concurrency, concurrencyOf } from "./admission.ts";
 import { substituteVars } from "./config-vars.ts";
+import { warnOfDeadEnds } from "./dead-ends.ts";
 import { type Definition, everyStepOf } from "./definition.ts";
 import { checkDurable } from "./durability.ts";
 import { siteFor } from "./fields.ts";
 import { compileGraph } from "./graph.ts";
 import { hashOf } from "./hash.ts";
+import { warnOfReadings } from "./readings.ts";
 import { isWithin, type Policy, type Problem, Report } from "./report.ts";
 import { retry } from "./retry.ts";
 import { START_NAMES } from "./step.ts";
@@ -66,7 +68,8 @@ export const documentSchema = z.strictObject({
 
 export type Compiled = { definition?: Definition; problems: Problem[] };
 
-export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
+/** Nobody reads the warnings of a document that `isStored`, so the costly ones are not looked for. */
+export function compileWorkflow(written: Json, policy: Policy = {}, isStored = false): Compiled {
   const report = new Report(policy);
   if (!isObject(written)) {
     report.error([], `a workflow must be a map with a name and steps, not ${typeName(written)}`);
@@ -102,6 +105,11 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
   const durable = checkDurable(document.durable, graph, report);
   const keySite = siteFor([...START_NAMES, "inputs", "input"], report.within(["key"], "key"));
   const key = typeof document.key === "string" ? new Template(document.key, keySite) : undefined;
+
+  if (graph && !isStored) {
+    warnOfReadings(document, graph, report);
+    warnOfDeadEnds(graph, report);
+  }
 
   const problems = report.problems.filter(
     ({ path, atKey }, index) => index < unresolved || atKey || !unknown.some((at) => isWithin(path, at)),
@@ -139,7 +147,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}): Compiled {
 /** For a document that has loaded before. It keeps the hash that it was stored under, which runs and triggers hold. */
 export function recompile(document: Json, hash: string): Definition {
   const isOwn = isObject(document) && document.name === SUBAGENT;
-  const { definition, problems } = compileWorkflow(isOwn ? { ...document, name: "subagent" } : document);
+  const { definition, problems } = compileWorkflow(isOwn ? { ...document, name: "subagent" } : document, {}, true);
   if (!definition)
     throw new Error(`a stored definition does not load: ${problems.map(({ message }) => message).join("; ")}`);
   return { ...definition, hash, ...(isOwn && { name: SUBAGENT, document }) };

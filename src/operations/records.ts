@@ -163,6 +163,7 @@ export const diagnosticRecord = z
     line: z.int(),
     column: z.int(),
     message: z.string(),
+    step: z.string().optional().describe("The step that it is about, such as `each.get` or `par{fast}.get`"),
   })
   .meta({ id: "Diagnostic" });
 

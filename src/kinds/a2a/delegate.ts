@@ -65,6 +65,7 @@ export const a2aDelegate = defineKind({
   name: "a2a.delegate",
   group: "call",
   summary: "Gives an A2A peer a task, and waits for its result",
+  output: "the task's result",
   defaultTimeoutMs: 120_000,
   remote: true,
   fields: { peer: name, objective: text.optional(), output_contract: text.optional(), ...messages.sendingFields },

@@ -14,6 +14,7 @@ export const a2aSend = defineKind({
   name: "a2a.send",
   group: "call",
   summary: "Sends a message to an A2A peer, and goes on once the peer has taken it",
+  output: "the peer's answer",
   defaultTimeoutMs: 30_000,
   remote: true,
   fields: {

@@ -30,6 +30,7 @@ export const a2aStart = defineKind({
   name: "a2a",
   group: "start",
   summary: "Starts a run for each A2A message that carries its `command`, or without one, for each plain message",
+  output: ["command", "args", "text", "parts", "principal", "role", "conversation", "task", "message_id"],
   fields: { inputs: z.record(z.string(), json).optional() },
   literals,
   check: (written, limits) => [

@@ -56,6 +56,7 @@ export const a2aWait = defineKind({
   name: "a2a.wait",
   group: "wait",
   summary: "Waits for a message from a named sender",
+  output: ["conversation", "contextId", "message", "principal"],
   asks: true,
   fields: { from: addressee, ...fields },
   begin: awaitMessage,
@@ -64,6 +65,7 @@ export const a2aWait = defineKind({
 
 export const onMessage = defineForm("message", {
   summary: "Waits for a message on a conversation",
+  output: ["conversation", "contextId", "message", "principal"],
   asks: true,
   fields: { from: addressee.optional(), ...fields },
   begin: awaitMessage,

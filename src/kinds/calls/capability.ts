@@ -42,6 +42,7 @@ export const capability = defineKind({
   name: "capability",
   group: "call",
   summary: "Calls an action of a connector: an OpenAPI operation or an MCP tool",
+  output: "the action's result",
 
   remote: true,
   fields: { action: z.string().min(1), args, idempotency },

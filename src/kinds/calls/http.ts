@@ -174,6 +174,7 @@ const request = {
   name: "http",
   group: "call",
   summary: "Makes an HTTP request",
+  output: ["status", "ok", "headers", "body", "json"],
   defaultTimeoutMs: 30_000,
   remote: true,
   begin(fields: Fields, { idempotencyKey, now }: StepContext): Action<Memo> {

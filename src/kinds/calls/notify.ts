@@ -31,6 +31,7 @@ export const notify = defineKind({
   name: "notify",
   group: "call",
   summary: "Sends an email",
+  output: ["message_id", "accepted", "rejected"],
   defaultTimeoutMs: 60_000,
   remote: true,
   fields: {

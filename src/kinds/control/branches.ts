@@ -25,6 +25,7 @@ export const parallel = defineKind({
   ...named,
   name: "parallel",
   summary: "Runs named branches at the same time, and waits for all",
+  output: "each branch's result by its name, and `_errors` if any failed",
   check: ({ branches }) =>
     isObject(branches) && "_errors" in branches
       ? [
@@ -54,6 +55,7 @@ export const race = defineKind({
   ...named,
   name: "race",
   summary: "Runs named branches at the same time, and keeps the first to succeed",
+  output: ["winner", "output", "results"],
   fields: { min_success: z.int().min(1).default(1) },
   check({ min_success: needed, branches }) {
     const count = isObject(branches) ? Object.keys(branches).length : Number.POSITIVE_INFINITY;
@@ -82,6 +84,7 @@ export const subgraph = defineKind({
   name: "subgraph",
   group: "control",
   summary: "Runs a body as one step",
+  output: "the body's result",
   contains: "body",
   begin: () => ({ type: "contain", memo: null }),
   steer(_container, _context, _literals, end) {

@@ -9,6 +9,7 @@ export const finish = defineKind({
   aliases: ["end"],
   group: "control",
   summary: "Ends the run with a status and an output",
+  output: "its `output`",
   fields: { status: text.default("completed"), output: json.default(null), reason: text.optional() },
   begin({ status, output, reason }) {
     if (status === "completed" || status === "refused" || status === "cancelled") {
@@ -22,6 +23,7 @@ export const failKind = defineKind({
   name: "fail",
   group: "control",
   summary: "Fails on purpose",
+  output: "its `code`",
   fields: { message: text.default("deliberate failure"), code: json.optional() },
   begin: ({ message, code }) => ({ ...fail(message), output: code }),
 });
@@ -30,6 +32,7 @@ export const assert = defineKind({
   name: "assert",
   group: "control",
   summary: "Fails unless a condition is true",
+  output: "true",
   fields: { message: text.optional() },
   literals: { condition },
   begin: async ({ condition, message }, { holds }) =>
@@ -40,6 +43,7 @@ export const noop = defineKind({
   name: "noop",
   group: "control",
   summary: "Does nothing; joins or names a place in the graph",
+  output: "null",
   begin: () => done(null),
 });
 
@@ -50,6 +54,7 @@ export const checkpoint = defineKind({
   name: "checkpoint",
   group: "control",
   summary: "Saves the run's record before it goes on",
+  output: "null",
   fields: { name: text.optional() },
   begin: ({ name = null }) => ({ ...done(null), checkpoint: { name: name && shorten(name, MAX_NAME_LENGTH) } }),
 });

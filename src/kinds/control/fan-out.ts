@@ -119,6 +119,7 @@ export const foreach = defineKind({
   ...fanOut,
   name: "foreach",
   summary: "Runs a body for each element, and gives the results in order",
+  output: "a list of the body's results",
   fields: { over, batch: z.strictObject(pacing).optional(), collect: collect.optional() },
   literals: { as: alias.default("item") },
   check: lanesAt(["batch", "parallel"]),
@@ -138,6 +139,7 @@ export const batch = defineKind({
   ...fanOut,
   name: "batch",
   summary: "Runs a body for each group of elements",
+  output: "a list of the body's results, one for each group",
   fields: { over, ...pacing, by: elementKey.optional(), collect: collect.optional() },
   check: lanesAt(["parallel"]),
   begin({ over, size, by, parallel, rate, collect }, context) {

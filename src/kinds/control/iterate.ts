@@ -32,6 +32,7 @@ export const iterate = defineKind({
   name: "iterate",
   group: "control",
   summary: "Runs a body again and again, while or until a condition holds",
+  output: "the last result; with `collect`, a list of all",
   contains: "body",
   fields: { max_iterations: z.int().min(1).max(MAX_ITERATIONS).optional(), collect: collect.optional() },
   literals: { while: condition.optional(), until: condition.optional() },

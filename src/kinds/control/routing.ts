@@ -13,6 +13,7 @@ export const switchKind = defineKind({
   name: "switch",
   group: "control",
   summary: "Goes to the step that a value selects",
+  output: ["case", "goto", "skipped"],
   fields: { on: text },
   literals: {
     cases: z.record(z.string(), z.unknown().meta({ type: "string" })),
@@ -51,6 +52,7 @@ export const branch = defineKind({
   name: "branch",
   group: "control",
   summary: "Goes to the step of the first true condition",
+  output: ["goto"],
   literals: {
     cases: z.array(z.strictObject({ when: condition, goto: stepId })).min(1),
     default: stepId.optional(),

@@ -34,6 +34,7 @@ export const chunk = defineKind({
   name: "chunk",
   group: "data",
   summary: "Cuts a list or a text into slices",
+  output: "a list of the slices",
   fields: {
     value: z.union([z.string(), z.array(json)]),
     size: z.int().min(1),

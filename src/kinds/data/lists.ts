@@ -29,6 +29,7 @@ export const map = defineKind({
   name: "map",
   group: "data",
   summary: "Computes a value for each element",
+  output: "a list of the values",
   fields: { over },
   literals,
   localNames,
@@ -49,6 +50,7 @@ export const filter = defineKind({
   name: "filter",
   group: "data",
   summary: "Keeps the elements for which an expression is true",
+  output: "a list of those elements",
   fields: { over },
   literals,
   localNames,
@@ -65,6 +67,7 @@ export const reduce = defineKind({
   name: "reduce",
   group: "data",
   summary: "Folds a list into one value",
+  output: "that value",
   fields: { over, initial: json.default(null) },
   literals: { ...literals, acc: alias.default("acc") },
   localNames: ({ as, acc = "acc" }) => [...localNames({ as }), "acc", acc],
@@ -109,6 +112,7 @@ export const sort = defineKind({
   name: "sort",
   group: "data",
   summary: "Sorts a list, keeping the order of equal elements",
+  output: "the sorted list",
   fields: { over, by: elementKey.optional(), order: z.enum(["asc", "desc"]).default("asc") },
   begin({ over, by = itself, order }) {
     const direction = order === "asc" ? 1 : -1;
@@ -121,6 +125,7 @@ export const dedupe = defineKind({
   name: "dedupe",
   group: "data",
   summary: "Keeps the first of each set of equal elements",
+  output: "a list of those elements",
   fields: { over, by: elementKey.optional() },
   begin({ over, by = itself }) {
     const seen = new Set<string>();

@@ -38,6 +38,7 @@ export const parse = defineKind({
   name: "parse",
   group: "data",
   summary: "Reads JSON, YAML, CSV or lines from a text",
+  output: "the value; for CSV, a list of rows",
   fields: {
     text: z.string(),
     format: z.enum(["auto", "json", "yaml", "csv", "lines"]).default("auto"),

@@ -7,6 +7,7 @@ export const assign = defineKind({
   name: "assign",
   group: "data",
   summary: "Writes a value to a run variable",
+  output: "its `value`",
   fields: { value: json, writes: variableName.optional(), mode: writeMode.optional() },
   writesAt: { name: ["writes"], mode: ["mode"] },
   begin: ({ value, writes, mode }, { id }) => ({ ...done(value), write: { name: writes ?? id, mode, value } }),
@@ -18,6 +19,7 @@ export const template = defineKind({
   name: "template",
   group: "data",
   summary: "Renders a text or a value",
+  output: "the rendered field",
   fields: { text: json.optional(), value: json.optional() },
   check: (written) =>
     "text" in written || "value" in written
@@ -30,6 +32,7 @@ export const validate = defineKind({
   name: "validate",
   group: "data",
   summary: "Fails unless a value matches a JSON Schema",
+  output: "its `value`",
   fields: { value: json },
   literals: { schema: jsonSchema },
   begin({ value, schema }) {

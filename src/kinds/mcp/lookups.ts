@@ -20,6 +20,7 @@ function lookup(
     name,
     group: "call",
     summary,
+    output: "what the server's tool gives",
     fields,
     check(written, limits) {
       const server = limits.mcpPurposes?.[purpose];

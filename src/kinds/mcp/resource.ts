@@ -53,6 +53,7 @@ export const mcpResource = defineKind({
   name: "mcp.resource",
   group: "call",
   summary: "Reads the resources and prompts of an MCP server",
+  output: "what the server gives for its `op`",
   fields,
   literals: { op: z.enum(Object.keys(FIELDS_OF) as Op[]) },
   check: (written, limits) => [...checkServer(written.server, limits), ...checkFieldsOf(written)],

@@ -51,6 +51,7 @@ export const mcpTool = defineKind({
   name: "mcp.tool",
   group: "call",
   summary: "Calls a tool of an MCP server",
+  output: "the tool's structured content, else its text, parsed if it is JSON",
   remote: true,
   fields: { server: name, tool: z.string().min(1), args, idempotency },
   check: ({ server, tool }, limits) => [...checkServer(server, limits), ...checkTool(server, tool, limits, "tool")],

@@ -103,6 +103,7 @@ export const agent = defineKind({
   name: "agent",
   group: "call",
   summary: "Has a model work on an instruction with tools",
+  output: "the final text, or JSON under `output_schema`",
   fields,
   literals: { ...modelLiterals, approve: approve.optional() },
   check: (written, limits) => [...checkModel(written, "turn", limits), ...checkServers(written, limits)],

@@ -67,6 +67,7 @@ const classifying = choosing("class", "Say which of these classes the input belo
 export const classify = defineKind({
   name: "classify",
   summary: "Has a model put an input in one of several classes",
+  output: ["class", "confidence", "reason", "probabilities", "calibrated", "escalated", "unsure"],
   ...classifying.common,
   fields: { ...preset, classes: options },
   begin: (fields) => classifying.begin(fields.classes, fields),
@@ -77,6 +78,7 @@ const routing = choosing("choice", "Say which of these choices suits the input b
 export const route = defineKind({
   name: "route",
   summary: "Has a model pick one of several choices for an input",
+  output: ["choice", "confidence", "reason", "probabilities", "calibrated", "escalated", "unsure"],
   ...routing.common,
   fields: { ...preset, choices: options },
   begin: (fields) => routing.begin(fields.choices, fields),
@@ -100,6 +102,7 @@ const levelsIn = ({ level }: Record<string, Question>): string[] | undefined =>
 export const judge = defineKind({
   name: "judge",
   summary: "Has a model judge an input against a rubric",
+  output: ["verdict", "score", "confidence", "reasons", "level", "calibrated", "escalated", "unsure"],
   ...decidingKind({
     written(value, _answer, asked) {
       const reasons = z.union([z.array(text), z.string().transform((reason) => [reason])]).default([]);
@@ -146,6 +149,7 @@ const decision = (entries: Record<string, Entry>, { model }: Answer): JsonObject
 export const decide = defineKind({
   name: "decide",
   summary: "Asks a model several typed questions about one state",
+  output: "each question's answer by its name, with `model` and `escalated`",
   ...decidingKind({
     written(value, answer, asked) {
       const read = readAnswers(asked, value, false);

@@ -39,6 +39,7 @@ const path = z.string().transform((written, context) => {
 export const think = defineKind({
   name: "think",
   summary: "Asks a model, which has no tools, for a JSON answer",
+  output: "the model's JSON",
   ...modelKind("think"),
   fields: { prompt: text, system: text.optional(), model, effort },
   literals: {
@@ -81,6 +82,7 @@ function reading(task: string, fields: { input: Json; prompt?: string; model?: s
 export const extract = defineKind({
   name: "extract",
   summary: "Has a model, which has no tools, take structured data out of text",
+  output: "what `output_schema` describes",
   ...modelKind("turn"),
   fields: { input: json, prompt: text.optional(), model },
   literals: { ...modelLiterals, output_schema: jsonSchema },
@@ -91,6 +93,7 @@ export const extract = defineKind({
 export const summarize = defineKind({
   name: "summarize",
   summary: "Has a model shorten a text",
+  output: ["summary"],
   ...modelKind("turn"),
   fields: { input: json, length: text.default("a short paragraph"), prompt: text.optional(), model },
   literals: modelLiterals,

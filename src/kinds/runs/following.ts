@@ -16,6 +16,7 @@ export const outcomeOf = ({ run, status, output, error, lost }: Ending): Success
 /** Both `workflow.wait` and `wait {on: run}`. */
 export const FOLLOWING = {
   summary: "Waits for another run to end, however it ends",
+  output: ["run", "status", "output", "error"],
   fields: { run: runId },
   begin({ run }: { run: string }, { run: own, self, attemptId: name }: StepContext): Action<string> {
     if (!isRunId(run)) return fail(noSuchRun(run));
@@ -39,6 +40,7 @@ export const workflowCancel = defineKind({
   name: "workflow.cancel",
   group: "wait",
   summary: "Cancels a run",
+  output: ["ok", "run"],
   asks: true,
   fields: { run: runId, reason: text.optional() },
   begin({ run, reason: written }, { run: own }): Action<Cancellation> {

@@ -14,6 +14,7 @@ export const join = defineKind({
   name: "join",
   group: "wait",
   summary: "Waits for several runs to end",
+  output: "how each ended, by its handle",
   fields: { handles: oneOrMany(runId), min: z.int().min(1).optional(), partials: z.boolean().default(false) },
   begin({ handles: given, min: least, partials }, { run, self: waiter, attemptId: id }): Action<Memo> {
     if (given.length > MAX_ELEMENTS) return fail(`${given.length} handles are over the limit of ${MAX_ELEMENTS}`);

@@ -10,6 +10,7 @@ export const workflowSignal = defineKind({
   name: "workflow.signal",
   group: "wait",
   summary: "Sends a signal to one run, or to every wait and start that listens for it",
+  output: ["delivered"],
   fields: { name: signalName, payload: json.default(null), run: runId.optional() },
   begin({ name, payload, run }, { run: own, self: waiter, isWrittenOut }) {
     const bound = boundOf(own);

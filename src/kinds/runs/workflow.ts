@@ -75,6 +75,7 @@ export const workflow = defineKind({
   name: "workflow",
   group: "wait",
   summary: "Starts another workflow as a child run",
+  output: ["run", "status", "output", "error", "workflow", "mode"],
   fields: {
     name,
     inputs: json.optional(),

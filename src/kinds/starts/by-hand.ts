@@ -10,6 +10,7 @@ export const manual = defineKind({
   aliases: ["start"],
   group: "start",
   summary: "Starts a run when someone asks for one; `inputs` are defaults under the caller's",
+  output: ["requested_by"],
   fields: { inputs },
   begin: ({ inputs }) => done(inputs ?? {}),
 });
@@ -18,6 +19,7 @@ export const once = defineKind({
   name: "once",
   group: "start",
   summary: "Starts one run when the workflow is armed",
+  output: ["fired_at"],
   literals: { inputs, policy: z.enum(["ensure", "always"]).default("ensure") },
   keeper: (_, key) => ({ service: "Once", key }),
   begin: ({ inputs }) => done(inputs ?? {}),

@@ -24,6 +24,7 @@ export const schedule = defineKind({
   name: "schedule",
   group: "start",
   summary: "Starts a run at each occurrence of a cron pattern or an interval, or once after a delay",
+  output: ["scheduled_for"],
   fields: { inputs },
   literals: clock.shape,
   check: (written) =>
@@ -53,6 +54,7 @@ export const loop = defineKind({
   name: "loop",
   group: "start",
   summary: "Starts a run when the workflow is armed, and another after each one ends",
+  output: ["iteration"],
   fields: { inputs },
   literals: pace.shape,
   localNames: () => ["outcome", "last"],

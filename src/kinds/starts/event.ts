@@ -9,6 +9,7 @@ export const event = defineKind({
   name: "event",
   group: "start",
   summary: "Starts a run when another workflow's run ends, a gate opens or is answered, or the server stops",
+  output: ["event", "payload"],
   fields: { inputs: z.record(z.string(), json).optional() },
   literals: { on: z.string().min(1).max(200), filter: condition.optional() },
   warn({ on }) {

@@ -8,6 +8,7 @@ export const signalStart = defineKind({
   name: "signal",
   group: "start",
   summary: "Starts a run for each broadcast of a signal",
+  output: ["signal", "payload", "principal"],
   fields: { inputs: z.record(z.string(), json).optional() },
   literals: { name: signalName, filter: condition.optional() },
   keeper: ({ name }) => ({ service: "SignalStart", key: signalKey(name) }),

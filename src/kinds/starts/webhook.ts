@@ -54,6 +54,7 @@ export const webhook = defineKind({
   name: "webhook",
   group: "start",
   summary: "Starts a run for each HTTP request to a path",
+  output: ["method", "path", "query", "headers", "body", "raw_body"],
   fields: { inputs: z.record(z.string(), json).optional() },
   literals,
   localNames: () => ["method", "path", "query", "headers", "body", "raw_body"],

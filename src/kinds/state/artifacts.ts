@@ -35,6 +35,7 @@ const create = defineKind({
   ...ASKS,
   name: "artifact.create",
   summary: "Keeps a text or a value as a file that can be downloaded",
+  output: ["id", "name", "size", "sha256"],
   fields: {
     name: oneLine.max(255),
     mime: mime.optional(),
@@ -68,6 +69,7 @@ const get = defineKind({
   ...ASKS,
   name: "artifact.get",
   summary: "Reads an artifact",
+  output: ["id", "name", "mime", "content", "size", "sha256"],
   gathers: true,
   fields: { id },
   begin: ({ id }, { run }): Action<string> => ({
@@ -87,6 +89,7 @@ const remove = defineKind({
   ...ASKS,
   name: "artifact.delete",
   summary: "Deletes an artifact; `ok` is false if there is none",
+  output: ["ok"],
   fields: { id },
   begin: ({ id }, { run }) => asking(letter("Artifact", id, "delete", { principal: run.principal })),
   onHeard: (ok) => done({ ok }),

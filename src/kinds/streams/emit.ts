@@ -73,6 +73,7 @@ export const emit = defineKind({
   name: "emit",
   group: "call",
   summary: "Appends an event to a stream, or writes a note or an audit record to the log",
+  output: "`{id, seq, stream, subject}` for an event, else its `value`",
   defaultTimeoutMs: 30_000,
   fields: {
     stream: name.optional(),

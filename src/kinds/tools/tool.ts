@@ -16,6 +16,7 @@ export const tool = defineKind({
   name: "tool",
   group: "call",
   summary: "Calls a built-in tool, a workflow tool or an MCP server's tool by its name",
+  output: "the tool's result",
   fields: { name: z.string().min(1), args: z.record(z.string(), json).default({}) },
 
   /** What a server offers is known only once it is asked. */

@@ -22,6 +22,7 @@ export const webhookWait = defineKind({
   name: "webhook.wait",
   group: "wait",
   summary: "Waits for one POST to a URL of its own; a timeout is no failure",
+  output: ["webhook_received", "timed_out", "body", "headers"],
   defaultTimeoutMs: 24 * 3_600_000,
   fields: { timeout: timeout.optional() },
   literals: { schema: jsonSchema.optional() },

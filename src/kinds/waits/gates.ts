@@ -36,6 +36,7 @@ export const approval = defineKind({
   name: "approval",
   group: "wait",
   summary: "Waits until people approve or deny",
+  output: ["approved", "by", "at", "comment", "votes"],
   fields: {
     question: text,
     details: json.default(null),
@@ -83,6 +84,7 @@ export const human = defineKind({
   name: "human",
   group: "wait",
   summary: "Waits for a person's answer",
+  output: "the answer",
   defaultTimeoutMs: 24 * 3_600_000,
   fields: { question: text, schema: jsonSchema.optional(), to: operators.optional() },
   literals: { on_timeout: stepId.optional(), notify: gateNotify.optional() },

@@ -9,6 +9,7 @@ export const pause = defineKind({
   name: "pause",
   group: "wait",
   summary: "Pauses the whole run until someone resumes it, or for a duration",
+  output: ["paused_ms", "by"],
   fields: { duration: duration.optional(), reason: text.optional() },
   begin: ({ duration, reason }, { attemptId, self: waiter, now }) => ({
     type: "wait",

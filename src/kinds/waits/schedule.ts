@@ -22,6 +22,7 @@ export const scheduleWait = defineKind({
   name: "schedule.wait",
   group: "wait",
   summary: "Waits until a date and time, or for the next occurrence of a cron pattern",
+  output: ["scheduled_for"],
   fields: { until: moment.optional(), cron: cronPattern.optional(), tz: timeZone.default("UTC") },
   check: (written) =>
     "until" in written || "cron" in written

@@ -86,6 +86,7 @@ const supported = condition.superRefine((expression, context) => {
 
 export const onCondition = defineForm("condition", {
   summary: "Waits until a condition holds",
+  output: ["satisfied"],
   asks: true,
   fields: { timeout: positiveDuration.optional() },
   literals: { condition: supported },

@@ -5,6 +5,7 @@ import { defineForm } from "../form.ts";
 
 export const onDeadline = defineForm("deadline", {
   summary: "Waits for its timeout, which is no failure",
+  output: ["waited_ms"],
   fields: { timeout: positiveDuration },
   literals: { on_timeout: z.never({ error: "is never taken: this wait ends done, so use depends_on" }).optional() },
   begin: ({ timeout }) => ({ type: "wait", memo: timeout }),

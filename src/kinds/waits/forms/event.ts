@@ -31,6 +31,7 @@ async function sieveOf(match: Expression | undefined, { evaluate }: StepContext)
 
 export const onEvent = defineForm("event", {
   summary: "Waits for the next event on a stream that matches",
+  output: ["id", "seq", "stream", "subject", "data", "correlation", "ts"],
   asks: true,
   fields: { stream: name, subject: subjectPattern.default("*"), timeout: positiveDuration.optional() },
   literals: { match: condition.optional() },

@@ -6,6 +6,7 @@ import { defineForm } from "../form.ts";
 
 export const onSignal = defineForm("signal", {
   summary: "Waits for a signal, or takes one that was sent to this run earlier",
+  output: ["signal", "payload", "from"],
   asks: true,
   fields: { signal: signalName, timeout: positiveDuration.optional() },
   begin({ signal: name, timeout }, { attemptId: id, self: waiter, now }) {

@@ -9,6 +9,7 @@ import { defineForm } from "../form.ts";
 
 export const onWebhook = defineForm("webhook", {
   summary: "Waits for one POST to a URL of its own, or to a fixed path",
+  output: ["signal", "payload", "from"],
   asks: true,
   literals: {
     webhook: z
