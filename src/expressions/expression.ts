@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../values/json.ts";
+import type { SecretReference } from "../values/secret-text.ts";
 
 /** What an expression sees. The clock and the seed are the run's own, so a replay gives the same answers. */
 export interface Environment {
@@ -15,6 +16,8 @@ export abstract class Expression {
   /** The names that must exist where the expression stands; checked when the definition loads. */
   readonly roots: readonly string[] = [];
   readonly readings: readonly Reading[] = [];
+  /** The secrets that it names. No expression resolves one. */
+  readonly secrets: SecretReference[] = [];
 
   constructor(readonly source: string) {}
 

@@ -20,6 +20,7 @@ class TemplateExpression extends Expression {
     super(typeof value === "string" ? value : JSON.stringify(value));
     this.#template = new Template(value, {
       placementAt: () => placement,
+      onSecret: (secret) => this.secrets.push(secret),
       onError(message) {
         throw new Error(message);
       },

@@ -6,7 +6,7 @@ import { Template, type TemplateSite } from "../expressions/template.ts";
 import type { Kind } from "../kinds/kind.ts";
 import { positiveDuration } from "../values/duration.ts";
 import { isObject, type JsonObject, type Path } from "../values/json.ts";
-import { formatSecretReference } from "../values/secret-text.ts";
+import { formatSecretReference, type SecretReference } from "../values/secret-text.ts";
 import { type Checked, check } from "../values/shapes.ts";
 import { didYouMean } from "../values/text.ts";
 import { titleOf } from "./forms.ts";
@@ -29,11 +29,15 @@ function schemaOf(kind: Kind): Schema {
   return schema;
 }
 
+const warnOfUnresolved = (secret: SecretReference, path: Path, report: Report): void =>
+  report.warn(path, `${formatSecretReference(secret)} is not resolved here, and stays literal text`);
+
 function checkNames(expression: Expression, names: string[], path: Path, report: Report): void {
   if (expression instanceof PathExpression && expression.keys[0] === "memory" && !names.includes("memory"))
     report.error(path, "memory can be read only once there is a run, so not by a start or by the workflow's key");
   for (const reading of expression.readings)
     report.mentions.push({ ...reading, path: [...report.base, ...path], names });
+  for (const secret of expression.secrets) warnOfUnresolved(secret, path, report);
   for (const root of new Set(expression.roots)) {
     if (names.includes(root)) continue;
     const hint = didYouMean(root, names) || `; write $\${${expression.source}} for the literal text`;
@@ -55,7 +59,7 @@ export const siteFor = (names: string[], report: Report): TemplateSite => ({
   onSecret(secret, path, resolves) {
     const shown = formatSecretReference(secret);
     const { runtime } = report.policy;
-    if (!resolves) report.warn(path, `${shown} is not resolved here, and stays literal text`);
+    if (!resolves) warnOfUnresolved(secret, path, report);
     else if (runtime && secret.from === "secret-file")
       report.error(path, `a definition created at runtime may not name ${shown}`);
     else if (runtime && !runtime.secrets.includes(secret.name)) {

@@ -145,6 +145,15 @@ it: {kind: wait, depends_on: start, on: condition, condition: steps.a.output == 
   expect(warningsOf(ending(steps))).toEqual([]);
 });
 
+test.each([
+  'it: {kind: assign, depends_on: start, value: "{{secret:KEY}}"}',
+  'it: {kind: http, depends_on: start, url: "https://example.com/?key={{secret:KEY}}"}',
+  'it: {kind: map, depends_on: start, over: [], expr: {key: "{{secret:KEY}}"}}',
+  'it: {kind: noop, depends_on: start, cache: {key: "{{secret:KEY}}"}}',
+])("a secret that nothing resolves is pointed out: %s", (steps) => {
+  expect(warningsOf(ending(steps))).toEqual([expect.stringContaining("{{secret:KEY}} is not resolved here")]);
+});
+
 test("a start's inputs are held to its payload", () => {
   const hook = 'it: {kind: webhook, path: /a, inputs: {a: "{{ payload.json.id }}", b: "{{ inputs.x }}"}}';
   expect(warningsOf(ending(hook))).toEqual([

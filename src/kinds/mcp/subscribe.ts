@@ -23,6 +23,7 @@ export const subscribe = defineKind({
   name: "subscribe",
   group: "start",
   summary: "Starts a run when a resource of an MCP server changes",
+  output: ["server", "uri", "content", "window"],
   fields: { inputs: z.record(z.string(), json).optional() },
   literals: subscribing.shape,
   localNames: () => ["content"],

@@ -39,6 +39,7 @@ function listen<Memo>(
 
 export const onResource = defineForm("resource", {
   summary: "Waits for a resource of an MCP server to change",
+  output: ["server", "uri", "content"],
   fields: { server: name, uri, timeout },
   check: ({ server }, limits) => checkServer(server, limits),
   begin: ({ server, uri, timeout }, context) => listen({ server, uri }, timeout, context, { server, uri }),
@@ -71,6 +72,7 @@ type Memo = { fault?: string; lifetimeMs?: number };
 
 export const onServerEvent = defineForm("event", {
   summary: "Waits for the next event of an MCP server that matches",
+  output: "the event",
   fields: { subscribe: z.strictObject({ server: name, event: z.string().min(1), arguments: args }), timeout },
   literals: { match: condition.optional() },
   localNames: () => ["event"],

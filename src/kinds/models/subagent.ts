@@ -77,6 +77,8 @@ export const subagent = defineKind({
   name: "subagent",
   group: "wait",
   summary: "Has an agent work on an instruction in a child run, with the tools that are granted to subagents",
+  output:
+    "`{handle, status, result, error}`, or the result under an `output_schema`; unless `sync`, `{handle, status, mode}`",
   asks: true,
   fields: {
     instruction: text.optional(),
@@ -119,6 +121,7 @@ export const subagent = defineKind({
 
 export const onSubagent = defineForm("subagent", {
   summary: "Waits for a subagent to end, however it ends",
+  output: ["handle", "status", "result", "error"],
   fields: { subagent: runId },
   begin: ({ subagent: run }, context) => FOLLOWING.begin({ run }, context),
   onHeard: (ending, run: string) => (ending ? reportOf(ending as Ending) : FOLLOWING.onHeard(ending, run)),
