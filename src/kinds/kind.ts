@@ -206,7 +206,7 @@ export interface Kind<Fields extends Shape = Shape, Literals extends Shape = Sha
   group: "start" | "control" | "data" | "wait" | "state" | "call";
   summary: string;
   /** All the keys that its output can have, or else a description of it. A start's output is its payload. */
-  output?: string[] | string;
+  output?: readonly string[] | string;
   /** Rendered just before each attempt, then parsed. */
   fields?: Fields;
   /** Taken as written, when the definition loads. */

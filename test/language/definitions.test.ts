@@ -68,7 +68,7 @@ describe("the order of keys", () => {
 });
 
 test("a backoff with no retries gets a warning", () =>
-  expect(compileWorkflow(around("{kind: fail, retry: {backoff: 1s}}")).problems).toMatchObject([
+  expect(compileWorkflow(around("{kind: noop, retry: {backoff: 1s}}")).problems).toMatchObject([
     { severity: "warning", message: expect.stringContaining("without retry.max") },
   ]));
 
