@@ -9,6 +9,7 @@ WORKDIR /app
 COPY --from=build /app/package.json /app/restate.toml ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
+COPY --from=build /app/examples/starter examples/starter
 USER node
 EXPOSE 7410 9080
 ENTRYPOINT ["node", "dist/src/cli/main.js"]

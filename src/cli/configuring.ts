@@ -2,7 +2,9 @@
 import { existsSync } from "node:fs";
 import { USUAL_FILES } from "../config/files.ts";
 import type { Configuration, Loaded } from "../config/load.ts";
+import type { Definition } from "../language/definition.ts";
 import { formatDiagnostic } from "../language/source.ts";
+import { didYouMean } from "../values/text.ts";
 import { UsageError } from "./exit.ts";
 import { counted, printable } from "./terminal/text.ts";
 
@@ -14,4 +16,15 @@ export function accept({ configuration, diagnostics }: Loaded): Configuration {
   if (configuration) return configuration;
   const errors = diagnostics.filter(({ severity }) => severity === "error").length;
   throw new UsageError(`found ${counted(errors, "error")}`);
+}
+
+export function chooseWorkflow({ workflows }: Configuration, file: string, name: string | undefined): Definition {
+  const definitions = workflows.map(({ definition }) => definition);
+  const names = definitions.map((definition) => definition.name);
+  const [chosen, another] = definitions.filter((definition) => (name ?? definition.name) === definition.name);
+  if (chosen && !another) return chosen;
+  if (!names.length) throw new UsageError(`${file} holds no workflow`);
+  if (name === undefined)
+    throw new UsageError(`${file} holds several workflows; choose one with --workflow: ${names.join(", ")}`);
+  throw new UsageError(`${file} has no workflow "${name}"${didYouMean(name, names) || `; it has ${names.join(", ")}`}`);
 }

@@ -72,6 +72,11 @@ class Program extends Command {
 function addLocalCommands(program: Program): void {
   const validate = () => import("./validate.ts");
   program.commandsGroup("Write and run:");
+  program.local(
+    "init [folder]",
+    "Start a project: a configuration, a workflow and its tests",
+    async () => (await import("./init.ts")).init,
+  );
   withInputs(program.local("run <file>", "Run a workflow once", async () => (await import("./run.ts")).run))
     .option("--workflow <name>", "which one, if the file is a configuration with several")
     .option("--data-dir <folder>", "keep the run here, so that the same command carries it on after a crash")
@@ -93,6 +98,9 @@ function addLocalCommands(program: Program): void {
     .option("--name <text>", "only the tests whose name holds this")
     .option("--junit <file>", "also write a JUnit report")
     .option("--strict", "treat warnings as errors");
+  program
+    .local("graph <file>", "Print a workflow as a Mermaid diagram", async () => (await import("./graph.ts")).graph)
+    .option("--workflow <name>", "which one, if the file is a configuration with several");
   program
     .local("schema", "Print a JSON Schema, for editors", async () => (await import("./schema.ts")).schema)
     .addArgument(new Argument("<document>", "what it describes").choices(["workflow", "config", "test"]));

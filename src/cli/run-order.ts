@@ -9,8 +9,7 @@ import type { Definition } from "../language/definition.ts";
 import { prepareStart } from "../language/starts.ts";
 import { Secrets } from "../outbound/secrets.ts";
 import type { Json } from "../values/json.ts";
-import { didYouMean } from "../values/text.ts";
-import { accept } from "./configuring.ts";
+import { accept, chooseWorkflow } from "./configuring.ts";
 import { asUsageError, UsageError } from "./exit.ts";
 import { type InputOptions, inputsOf } from "./given.ts";
 
@@ -33,17 +32,6 @@ async function load(file: string): Promise<Configuration> {
   const source = readSource(file);
   const policy = policyOf(emptyConfiguration().config);
   return accept(isWorkflow(source) ? loadWorkflowFile(source, policy) : await loadWithDownloads(source));
-}
-
-function choose({ workflows }: Configuration, file: string, name: string | undefined): Definition {
-  const definitions = workflows.map(({ definition }) => definition);
-  const names = definitions.map((definition) => definition.name);
-  const [chosen, another] = definitions.filter((definition) => (name ?? definition.name) === definition.name);
-  if (chosen && !another) return chosen;
-  if (!names.length) throw new UsageError(`${file} holds no workflow`);
-  if (name === undefined)
-    throw new UsageError(`${file} holds several workflows; choose one with --workflow: ${names.join(", ")}`);
-  throw new UsageError(`${file} has no workflow "${name}"${didYouMean(name, names) || `; it has ${names.join(", ")}`}`);
 }
 
 /** The id of the start to fire. Bad inputs are refused here, before a data folder is touched. */
@@ -79,7 +67,7 @@ function forOneRun({ config, workflows, directory }: Configuration): Configurati
 export async function orderOf(file: string, options: RunOptions): Promise<RunOrder> {
   const { dataDir, fresh = false } = options;
   const configuration = await load(file);
-  const definition = choose(configuration, file, options.workflow);
+  const definition = chooseWorkflow(configuration, file, options.workflow);
   const inputs = await inputsOf(options);
   const start = await checkStart(definition, inputs, configuration.config.agent.name);
   // The server's workflows would be replaced, and its runs would go on under the wrong configuration.

@@ -1,5 +1,5 @@
-import { statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { globSync } from "tinyglobby";
 import { Source } from "../language/source.ts";
 import { readText, UnreadableError } from "./reading.ts";
@@ -10,6 +10,13 @@ const TEST_FILES = "**/*.test.{yaml,yml,json}";
 export const isTestFile = (file: string): boolean => /\.test\.(ya?ml|json)$/i.test(file);
 
 export const readSource = (file: string): Source => new Source(file, readText(file));
+
+/** In this folder and in each above it, the nearest first. */
+export function configurationsAround(folder: string): string[] {
+  const own = USUAL_FILES.map((name) => relative("", join(folder, name))).find(existsSync);
+  const above = dirname(folder) === folder ? [] : configurationsAround(dirname(folder));
+  return own ? [own, ...above] : above;
+}
 
 /** The documents in a folder, without workflow tests. `glob` separates patterns by commas. */
 export function documentsIn(

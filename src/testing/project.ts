@@ -1,7 +1,6 @@
 /** Finds the workflow that a test file names, and the configuration that it belongs to. */
-import { existsSync } from "node:fs";
-import { dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { readSource, USUAL_FILES } from "../config/files.ts";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { configurationsAround, readSource } from "../config/files.ts";
 import { type Configuration, isWorkflow, type Loaded, loadConfiguration, loadWorkflowFile } from "../config/load.ts";
 import { UnreadableError } from "../config/reading.ts";
 import type { ConfiguredWorkflow } from "../config/workflows.ts";
@@ -12,13 +11,6 @@ import { didYouMean } from "../values/text.ts";
 
 /** A workflow that `isAlone` is in no configuration, and has an empty one. */
 export type Project = { configuration: Configuration; tested: ConfiguredWorkflow; isAlone: boolean };
-
-/** In this folder and in each above it, the nearest first. */
-function configurationsAround(folder: string): string[] {
-  const own = USUAL_FILES.map((name) => relative("", join(folder, name))).find(existsSync);
-  const above = dirname(folder) === folder ? [] : configurationsAround(dirname(folder));
-  return own ? [own, ...above] : above;
-}
 
 export class Projects {
   /** Of the configurations and the workflows that have been loaded. */

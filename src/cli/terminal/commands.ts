@@ -6,7 +6,7 @@ import { printable } from "./text.ts";
 /** Words become a command that reaches one server. */
 export type Suggest = (...words: string[]) => string;
 
-const quoted = (word: string): string =>
+export const quoted = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${printable(word).replaceAll("'", "'\\''")}'`;
 
 export function shortPathOf(path: string): string {
@@ -26,4 +26,13 @@ export function suggesting({ url, dataDir = DEFAULT_DATA_DIR }: { url?: string; 
   const folder = shortPathOf(dataDir);
   const flags = [...(url ? ["--url", url] : []), ...(folder === DEFAULT_DATA_DIR ? [] : ["--data-dir", folder])];
   return (...words) => [...programWords(), ...words, ...flags].map(quoted).join(" ");
+}
+
+/** For a shell that has gone to `folder`, where `npx` may find no stepwell but a stranger's in the registry. */
+export function suggestingIn(folder: string): Suggest {
+  const [first = "", ...rest] = programWords();
+  const script = resolve(process.argv[1] ?? "");
+  const stays = !relative("", folder) || first === "stepwell";
+  const program = stays ? [first, ...rest] : first === "node" ? [first, script] : [script];
+  return (...words) => [...program, ...words].map(quoted).join(" ");
 }

@@ -1,0 +1,3 @@
+# `stepwell serve` loads this file, and loads it again when it or a workflow changes.
+workflows:
+  - dir: workflows
