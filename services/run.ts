@@ -24,6 +24,7 @@ import {
   readSaved,
   type Saved,
 } from "./records.ts";
+import { inherit, retry } from "./retrying.ts";
 import { Slice } from "./slice.ts";
 
 /** In one round trip. */
@@ -71,6 +72,10 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
         else if (subscribes) new Peers(ctx, host).post(filled(event.blank, null));
         return null;
       }),
+
+      retry: exclusive((ctx, order) => retry(ctx, host, order), { idempotencyRetention: { minutes: 5 } }),
+
+      inherit: exclusive((ctx, bequest) => inherit(ctx, host, bequest), { ingressPrivate: true }),
 
       audit: shared((ctx, { pool }) => audit(ctx, host, pool), { ingressPrivate: true }),
 

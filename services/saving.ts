@@ -12,6 +12,9 @@ import { expiryOf, isAwaited, RUN_KEY, type Saved, writeHistory, writePage, writ
 const summaryTextOf = ({ run }: Saved): string =>
   JSON.stringify({ ...summaryOf(run), format: FORMAT, expiresAt: expiryOf(run) });
 
+export const writeSummary = (ctx: restate.ObjectContext, saved: Saved): void =>
+  writeText(ctx, SUMMARY_KEY, summaryTextOf(saved));
+
 export class Saver {
   /** Restate may not have these yet when the engine asks for them again. */
   readonly #written = new Map<string, string>();

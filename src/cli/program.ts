@@ -155,6 +155,11 @@ function addRemoteCommands(program: Program): void {
     .remote("cancel <run>", "Cancel a run", async () => (await runs()).cancel)
     .option("--reason <text>", "kept as the run's error")
     .option("--no-compensate", "run no more compensations, even if they have begun");
+  program
+    .remote("retry <run>", "Go on from an ended run, and keep its finished steps", async () => (await runs()).retry)
+    .option("--from <step>", "run this step again, and all that follows it")
+    .option("--latest", "go by the workflow's latest definition")
+    .option("--wait", "follow the new run to its end, and print its output");
   for (const [verb, description] of [
     ["pause", "Let a run start no more steps"],
     ["resume", "Let a paused run go on"],

@@ -128,6 +128,10 @@ export class Client {
     return this.#connection.json("POST", path`/v1/runs/${id}/cancel`, { body: { reason, compensate } });
   }
 
+  retry(id: string, { from, latest }: { from?: string; latest?: boolean } = {}): Promise<RunRecord> {
+    return this.#connection.json("POST", path`/v1/runs/${id}/retry`, { body: { from, latest } });
+  }
+
   pause(id: string, { reason, beforeStep }: PauseOrder = {}): Promise<RunRecord> {
     return this.#connection.json("POST", path`/v1/runs/${id}/pause`, { body: { reason, before_step: beforeStep } });
   }

@@ -19,6 +19,8 @@ import { stopsAtBreakpoint } from "./pauses.ts";
 import { gateIdOf, type Place } from "./place.ts";
 import { cacheKeyOf } from "./policies/cache.ts";
 import { countCheckedTime, holdsBack } from "./policies/clearance.ts";
+import { countAttempt, inherit } from "./retrying/keeping.ts";
+import { digestOf, note } from "./retrying/tracing.ts";
 import type { Flight } from "./state.ts";
 import { setTimer } from "./timers.ts";
 import { prepareUndo } from "./undos.ts";
@@ -56,7 +58,10 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
     countCheckedTime(machine, place);
     return launch(machine, place);
   }
-  if (!(await passesGuard(machine, place)) || stopsAtBreakpoint(machine, place)) return;
+  const inherited = machine.state.inheritance && (await inherit(machine, place));
+  if (inherited === "kept") return;
+  if (!(inherited || (await passesGuard(machine, place))) || stopsAtBreakpoint(machine, place)) return;
+  if (machine.state.inheritance) countAttempt(machine, place);
   const maxSteps = machine.definition.maxSteps ?? machine.state.settings.maxSteps;
   if (++machine.state.executions > maxSteps) {
     return machine.end("failed", `the run passed its limit of ${maxSteps} step executions (limits.steps)`, {
@@ -165,6 +170,7 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
         return act(machine, place, fail(`the question and its details are over the limit of ${inMib(MAX_GATE_BYTES)}`));
       }
       const { timeoutMs, deadlineAt = timeoutMs ? now + timeoutMs : null } = takeOff(machine, place, "gate");
+      if (!place.state.flight?.part) note(place, { asked: digestOf(terms) });
       const id = gateIdOf(run, ticket);
       const about = { run: run.id, workflow: run.workflow, step: place.id, ticket, initiator: run.principal };
       const gate = { openedAt: now, id, ...about, ...terms, deadlineAt };

@@ -12,6 +12,7 @@ import { emptyLog } from "./data.ts";
 import { freshSteps, type Machine } from "./machine.ts";
 import { containerOf } from "./names.ts";
 import type { Place, Scope } from "./place.ts";
+import { inheritItems } from "./retrying/keeping.ts";
 import { review } from "./scheduler.ts";
 import type { Flight } from "./state.ts";
 import { setTimer } from "./timers.ts";
@@ -25,10 +26,11 @@ export const steer = (machine: Machine, place: Place, end?: BodyEnd): Promise<vo
     return action?.type === "fail" ? { cause: end?.cause, ...action } : action;
   });
 
-export function contain(machine: Machine, place: Place, flight: Flight, elements: Json[] = []): Promise<void> {
+export async function contain(machine: Machine, place: Place, flight: Flight, elements: Json[] = []): Promise<void> {
   const items = emptyLog();
   for (const element of elements) machine.data.append(items, element);
   Object.assign(flight, { items, ends: emptyLog(), open: {}, openCount: 0 });
+  if (machine.state.inheritance) Object.assign(flight, await inheritItems(machine, place, items));
   return steer(machine, place);
 }
 
@@ -64,7 +66,8 @@ export async function openBodies(
 }
 
 function resultOf({ data }: Machine, scope: Scope): Json {
-  const outputs = scope.graph.sinks.map((sink): [string, Json] => [sink.id, data.read(scope.stateOf(sink).output)]);
+  const sinks = scope.state.sinks?.flatMap((id) => scope.graph.byId.get(id) ?? []) ?? scope.graph.sinks;
+  const outputs = sinks.map((sink): [string, Json] => [sink.id, data.read(scope.stateOf(sink).output)]);
   return outputs.length === 1 ? (outputs[0]?.[1] ?? null) : bounded(Object.fromEntries(outputs));
 }
 

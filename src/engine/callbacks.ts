@@ -31,7 +31,7 @@ export function issueTokens(machine: Machine, scope: Scope, steps: Iterable<Step
     const place = scope.at(step);
     if (!step.callback || place.state.token) continue;
     place.state.token = createHmac("sha256", run.secret)
-      .update(place.idempotencyKey(run.id))
+      .update(place.idempotencyKey(run))
       .digest("hex")
       .slice(0, TOKEN_LENGTH);
     machine.wantsSave = true;

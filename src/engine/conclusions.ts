@@ -11,6 +11,7 @@ import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
 import { seededRandom } from "./names.ts";
 import type { Place, Scope } from "./place.ts";
 import { reportOutcome } from "./policies/clearance.ts";
+import { note } from "./retrying/tracing.ts";
 import { enqueue, hasFailed, isBusy, isLive, review, route } from "./scheduler.ts";
 import { setTimer } from "./timers.ts";
 
@@ -50,6 +51,7 @@ export async function settle(machine: Machine, place: Place, status: SettledStat
   const { scope, step, state } = place;
   const readyBefore = machine.state.ready.length;
   machine.release(place, true);
+  if (goto !== undefined) note(place, { goto });
   machine.setStatus(place, status);
   const failure = hasFailed(state) ? failureOf(place) : undefined;
   if (goto === undefined || !route(machine, place, goto, failure)) {
@@ -83,6 +85,7 @@ async function accept(
     if (mismatch) throw new Error(`the output does not match output_schema: ${mismatch}`);
     if (write && prepared.value) machine.vars.write(write.name, prepared.value);
     if (write) machine.changedScopes.add("");
+    if (write) note(place, { write: { name: write.name, mode: write.mode } });
   } catch (error) {
     return fail(messageOf(error));
   }

@@ -2,7 +2,7 @@
  * A run's values. Large ones live in pages, which are read only when something looks at them.
  * Expressions cannot wait, so reading a page that is not loaded throws, and `using` loads it and tries again.
  */
-import type { PageReader, Stored } from "../protocol/stored.ts";
+import type { Log, PageReader, Stored } from "../protocol/stored.ts";
 import { checkDepth, type Json } from "../values/json.ts";
 import { inMib } from "../values/limits.ts";
 import { bounded } from "../values/size.ts";
@@ -11,14 +11,7 @@ import { sha256 } from "../values/text.ts";
 const MAX_INLINE_BYTES = 2048;
 const MAX_TAIL_BYTES = 32 * 1024;
 
-/** A list that only grows. Adding to it costs the same however long it is. */
-export interface Log {
-  length: number;
-  bytes: number;
-  pages: [page: string, firstIndex: number][];
-  tail: Json[];
-  tailBytes: number;
-}
+export type { Log };
 
 export const emptyLog = (): Log => ({ length: 0, bytes: 0, pages: [], tail: [], tailBytes: 0 });
 

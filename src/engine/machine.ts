@@ -20,6 +20,7 @@ import { announceEnd } from "./announcements.ts";
 import { Data } from "./data.ts";
 import { endStepPause } from "./pauses.ts";
 import { gateIdOf, type Place, Scope, splitTicket } from "./place.ts";
+import { note, takeTrace } from "./retrying/tracing.ts";
 import type { Command, Conclusion, RunState, ScopeState, StepState } from "./state.ts";
 import { clearTimers } from "./timers.ts";
 import { keepUndo } from "./undos.ts";
@@ -32,7 +33,7 @@ export const freshSteps = ({ steps }: Graph): StepState[] =>
   steps.map(({ id, kind }) => ({ id, kind: kind.name, status: "pending", attempt: 0, pass: 1 }));
 
 export const viewOfStep = (
-  { kind, status, attempt, output, shown, error, startedAt, finishedAt, child, tokens }: StepState,
+  { kind, status, attempt, output, shown, error, startedAt, finishedAt, child, tokens, kept }: StepState,
   id: string,
 ): StepView => ({
   id,
@@ -45,6 +46,7 @@ export const viewOfStep = (
   finishedAt,
   child,
   tokens,
+  kept,
 });
 
 export class Machine {
@@ -61,6 +63,8 @@ export class Machine {
   wantsSave = false;
   /** The run is new, and has not yet shown a status. */
   isUnseen = false;
+  /** Who has asked for it, if it is new and a retry. */
+  askedBy?: string;
   turnedAway?: TurnedAway;
   openScopes: number;
   readonly #scopes = new Map<string, Scope>();
@@ -126,7 +130,8 @@ export class Machine {
     if (isSettled(status)) state.undo = state.unanswered = undefined;
     if (scope.owner && scope.state.undoes?.site === scope.owner.step.id) scope.owner.state.compensation = step;
     // The run's record shows the outputs of the top level.
-    this.history.push({ at: this.now, type: "step", step: scope.owner ? step : { ...step, output: undefined } });
+    const listed = scope.owner ? step : { ...step, output: undefined };
+    this.history.push({ at: this.now, type: "step", step: listed, trace: takeTrace(place) });
   }
 
   tell(letters: Letter[] = []): void {
@@ -139,6 +144,7 @@ export class Machine {
     const { flight } = state;
     if (!flight) return;
     clearTimers(this.state, place);
+    if (flight.items?.length) note(place, { items: flight.items });
     for (const key of Object.keys(flight.open ?? {})) this.closeScope(this.scope(key) as Scope);
     if (flight.on === "call" && !answered) this.commands.push({ type: "abort", ticket: place.callTicket });
     if (flight.on === "gate") this.closeGate(place, answered);

@@ -31,11 +31,12 @@ function addOutput(outputs: { list: Json[] }, end: Json): void {
 }
 
 export function containerOf({ data }: Machine, { step, state }: Place): Container<unknown> {
-  const { memo, items = emptyLog(), ends = emptyLog(), openCount = 0 } = state.flight ?? {};
+  const { memo, items = emptyLog(), ends = emptyLog(), openCount = 0, kept = 0 } = state.flight ?? {};
   return {
     memo,
     branches: [...step.bodies.keys()],
     open: openCount,
+    kept,
     ended: ends.length,
     endedBytes: ends.bytes,
     item: (index) => data.entry(items, index),
@@ -126,7 +127,7 @@ const NAMES = new Map<string, (machine: Machine, place: Place) => Json>(
       prompt: null,
       step: place.id,
       attempt: place.state.attempt,
-      idempotency_key: place.idempotencyKey(run.id),
+      idempotency_key: place.idempotencyKey(run),
     }),
     source: sourceOf,
   }),
@@ -168,7 +169,7 @@ class Context implements StepContext {
   }
 
   get idempotencyKey(): string {
-    return this.place.idempotencyKey(this.run.id);
+    return this.place.idempotencyKey(this.machine.state);
   }
 
   get tokensLeft(): number {

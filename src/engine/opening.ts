@@ -13,7 +13,7 @@ import type { RunState } from "./state.ts";
 import { addTimer } from "./timers.ts";
 
 export function freshState(definition: Definition, request: StartRequest, now: number): RunState {
-  const { id, hash, key, principal, start, settings, subscribers, ancestors = [], actor } = request;
+  const { id, hash, key, principal, start, settings, subscribers, ancestors = [], actor, retry } = request;
   return {
     createdAt: now,
     id,
@@ -40,20 +40,23 @@ export function freshState(definition: Definition, request: StartRequest, now: n
     conversation: request.conversation,
     scopes: { "": { steps: freshSteps(definition.graph) } },
     secret: request.secret,
+    retryOf: retry?.of,
+    inheritance: retry && { generation: retry.generation, origin: retry.origin, shelves: retry.shelves },
   };
 }
 
-export async function fire(machine: Machine, { start, payload, inputs, waitsFor }: StartRequest): Promise<void> {
+export async function fire(machine: Machine, { start, payload, inputs, waitsFor, retry }: StartRequest): Promise<void> {
   const { definition, data, top, now } = machine;
   machine.isUnseen = true;
-  machine.state.inputs = data.store(inputs, MAX_GATHERED_BYTES);
+  machine.askedBy = retry?.by;
+  machine.state.inputs = retry?.inputs ?? data.store(inputs, MAX_GATHERED_BYTES);
   for (const step of definition.starts) {
     const fired = step.id === start;
     if (fired)
       Object.assign(top.stateOf(step), {
         attempt: 1,
         startedAt: now,
-        output: data.store(payload, MAX_GATHERED_BYTES),
+        output: retry?.payload ?? data.store(payload, MAX_GATHERED_BYTES),
       });
     machine.setStatus(top.at(step), fired ? "done" : "skipped");
   }
@@ -68,7 +71,7 @@ export function show(machine: Machine, status: "pending" | "running", waitsFor?:
   const entry = { type: "run", status, reason: waitsFor } as const;
   if (!machine.isUnseen) return void history.push({ at: now, ...entry });
   machine.isUnseen = false;
-  history.unshift({ at: state.createdAt, ...entry, by: state.principal ?? undefined });
+  history.unshift({ at: state.createdAt, ...entry, by: machine.askedBy ?? state.principal ?? undefined });
   announceStart(machine);
 }
 

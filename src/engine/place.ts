@@ -70,8 +70,10 @@ export class Place {
     return part ? PARTS[part.name] : this.step.kind;
   }
 
-  /** The same on every attempt, and new on every pass after the first. */
-  idempotencyKey(run: string): string {
+  /** The same on every attempt and in every retry, unless it was compensated. It is new on every pass after the first. */
+  idempotencyKey({ id, inheritance }: Pick<RunState, "id" | "inheritance">): string {
+    const { keyedIn } = this.state.heritage ?? {};
+    const run = (inheritance?.origin ?? id) + (keyedIn ? `+${keyedIn}` : "");
     return sha256(`${run}.${this.ticket.replaceAll(/@\d+|#1(?!\d)/g, "").replaceAll("/", ".")}`).slice(0, 32);
   }
 

@@ -16,6 +16,7 @@ import { onEvent, onTimer } from "./events.ts";
 import { Machine } from "./machine.ts";
 import { fire, freshState } from "./opening.ts";
 import { isPaused, mustHold } from "./pauses.ts";
+import { putKeptFirst } from "./retrying/keeping.ts";
 import type { Command, RunState } from "./state.ts";
 import { tellSubscribers } from "./subscribers.ts";
 import { takeDueTimer } from "./timers.ts";
@@ -135,6 +136,7 @@ export class Run {
         await unwind(machine);
         continue;
       }
+      if (this.state.inheritance) await putKeptFirst(machine);
       if (!ready[0]) return;
       const scope = machine.scope(ready[0][0]);
       const place = scope?.at(scope.graph.steps[ready[0][1]] as Step);

@@ -8,7 +8,8 @@ import type { Machine } from "./machine.ts";
 import type { Place, Scope } from "./place.ts";
 import type { StepState } from "./state.ts";
 
-export const hasFailed = ({ status }: StepState): boolean => status === "failed" || status === "timeout";
+export const hasFailed = ({ status }: Pick<StepState, "status">): boolean =>
+  status === "failed" || status === "timeout";
 export const isLive = ({ status }: StepState): boolean => status === "done" || status === "skipped";
 export const isBusy = ({ queued, flight }: StepState): boolean => Boolean(queued || flight);
 
@@ -75,7 +76,7 @@ export function review(machine: Machine, scope: Scope, steps: Iterable<Step>): v
 
 function startAfresh(machine: Machine, scope: Scope, steps: Iterable<Step>): void {
   for (const step of steps) {
-    const { id, kind, pass, attempt, sentBack, flight, token, held } = scope.stateOf(step);
+    const { id, kind, pass, attempt, sentBack, flight, token, held, heritage } = scope.stateOf(step);
     if (flight) machine.cancelStep(scope.at(step));
     scope.state.steps[step.index] = {
       id,
@@ -84,6 +85,7 @@ function startAfresh(machine: Machine, scope: Scope, steps: Iterable<Step>): voi
       attempt: 0,
       pass: attempt ? pass + 1 : pass,
       sentBack,
+      heritage: heritage && { ranIn: 0, keyedIn: 0, newest: heritage.newest },
       ...(token && !attempt && { token, held }),
     };
   }

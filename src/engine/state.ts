@@ -7,6 +7,7 @@ import type { Gate } from "../protocol/gates.ts";
 import type { Letter } from "../protocol/letters.ts";
 import type { Breakpoint, Pause } from "../protocol/pauses.ts";
 import type { Principal } from "../protocol/principals.ts";
+import type { Inheritance, Trace } from "../protocol/retries.ts";
 import type { Cause, CompensationTally, EndStatus, RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Lineage } from "../protocol/triggers.ts";
@@ -28,8 +29,8 @@ export interface RunState extends RunSummary {
   vars: [name: string, writes: Log][];
   /** The top level, under "", and each body instance that is open. */
   scopes: Record<string, ScopeState>;
-  /** The steps that can begin, oldest first. */
-  ready: [scope: string, step: number][];
+  /** The steps that can begin, oldest first. A retry ranks them. */
+  ready: [scope: string, step: number, rank?: number][];
   /** Soonest first. */
   timers: Timer[];
   executions: number;
@@ -40,6 +41,7 @@ export interface RunState extends RunSummary {
   /** What its callback tokens are made from. */
   secret?: string;
   lineage?: Lineage;
+  inheritance?: Inheritance;
   subscribers?: Record<string, Letter>;
   admission?: Admission;
   /** An `Undo` for each step with a compensation that is done, in that order. */
@@ -63,6 +65,8 @@ export interface ScopeState {
   owner?: { ticket: string; slot: Slot };
   /** For a compensation. Its owner has ended, and may be gone. */
   undoes?: Undo;
+  /** For a body that a retry keeps: the steps that gave its result, under the definition of that time. */
+  sinks?: string[];
   steps: StepState[];
 }
 
@@ -91,7 +95,12 @@ export interface StepState extends StepView {
   /** For a callback: the unguessable part of its URL, and the call that came before it began. */
   token?: string;
   held?: Stored;
+  notes?: Partial<Trace>;
+  heritage?: Heritage;
 }
+
+/** Of a step in a retry. `newest` is the latest run in which it, a body of it or an earlier pass did any work. */
+export type Heritage = Required<Pick<Trace, "ranIn" | "keyedIn">> & { newest: number };
 
 /** What the current attempt waits for. */
 export interface Flight {
@@ -121,6 +130,8 @@ export interface Flight {
   watches?: true;
   items?: Log;
   ends?: Log;
+  /** How many of its first elements a retry keeps. */
+  kept?: number;
   /** The keys of its open bodies. */
   open?: Record<string, true>;
   openCount?: number;

@@ -16,6 +16,8 @@ export interface Undo {
   site: string;
   /** Of the attempt that is to be undone. */
   ticket: string;
+  /** A step with a new key is undone under a new key. */
+  keyedIn?: number;
   /** Once the step is done, it is the first of them. */
   steps: StepView[];
   locals: [name: string, value: Stored][];
@@ -35,6 +37,7 @@ export async function prepareUndo(machine: Machine, place: Place, words: Readonl
   const { data } = machine;
   const scopes = enclosing(place.scope);
   const undo: Undo = { site: place.step.site, ticket: place.ticket, steps: [], locals: [] };
+  if (place.state.heritage) undo.keyedIn = place.state.heritage.keyedIn;
   for (const word of words) {
     const scope = scopes.find(({ graph }) => graph.byId.has(word));
     const state = scope?.state.steps[scope.graph.byId.get(word)?.index ?? -1];

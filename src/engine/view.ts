@@ -25,6 +25,8 @@ export function summaryOf(state: RunState): RunSummary {
     error,
     cause,
     tokens: state.tokens,
+    retryOf: state.retryOf,
+    retriedAs: state.retriedAs,
     waitsFor,
   };
 }
@@ -37,6 +39,7 @@ const viewWithAddress = (run: RunState, scope: string, step: StepState): StepVie
 
 export const viewOf = (state: RunState): RunView => ({
   ...summaryOf(state),
+  start: state.start,
   inputs: state.inputs,
   output: state.output,
   steps: state.scopes[""]?.steps.map((step) => viewWithAddress(state, "", step)) ?? [],

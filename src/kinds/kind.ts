@@ -149,6 +149,8 @@ export interface Container<Memo> {
   memo: Memo;
   branches: string[];
   open: number;
+  /** How many of its first elements a retry keeps. They make no call. */
+  kept: number;
   ended: number;
   endedBytes: number;
   item(index: number): Json;

@@ -41,6 +41,7 @@ export const presentStep = async (
   finished_at: timeOf(step.finishedAt),
   child: step.child,
   tokens: step.tokens,
+  kept: step.kept,
   compensation: step.compensation && (await presentStep(deployment, run, step.compensation)),
   url: step.url ?? (reader && maySeeCallbacks(reader) ? step.callbackUrl : undefined),
 });
@@ -59,6 +60,8 @@ export function presentSummary(run: RunSummary): RunSummaryRecord {
     principal,
     parent,
     ancestors,
+    retry_of: run.retryOf,
+    retried_as: run.retriedAs,
     ...times,
     tokens: run.tokens ?? 0,
     waits_for: run.waitsFor,

@@ -20,6 +20,7 @@ const attemptRecord = z.object({
   finished_at: time.nullable(),
   tokens: z.int().optional().describe("Of its model calls, in all its attempts and its bodies"),
   child: z.string().optional().describe("The run that a workflow step has started"),
+  kept: z.literal(true).optional().describe("A retry took its outcome from an earlier run"),
   url: z.string().optional().describe("A gate's page, or a callback's URL, which no agent is shown"),
 });
 
@@ -52,6 +53,8 @@ export const runSummaryRecord = z
     principal: z.string().nullable(),
     parent: z.string().nullable(),
     ancestors: z.array(z.string()).describe("The runs above a child run, from the first down to its parent"),
+    retry_of: z.string().optional().describe("The ended run that this one goes on from"),
+    retried_as: z.string().optional().describe("The run that goes on from this one"),
     created_at: time,
     finished_at: time.nullable(),
     tokens: z.int(),

@@ -5,6 +5,7 @@ import type { GateOutcome, Vote } from "./gates.ts";
 import type { Letter } from "./letters.ts";
 import type { Breakpoint, Pause, PauseEntry, PauseEvent } from "./pauses.ts";
 import type { Principal } from "./principals.ts";
+import type { RetryStart, Trace } from "./retries.ts";
 import type { Stored } from "./stored.ts";
 import type { Lineage } from "./triggers.ts";
 import type { PublicUrls } from "./webhooks.ts";
@@ -72,6 +73,8 @@ export interface StartRequest {
   lineage?: Lineage;
   /** Blank letters, by any name, that the run fills with its `Ending` and sends. */
   subscribers?: Record<string, Letter>;
+  /** It has the inputs and the payload. */
+  retry?: RetryStart;
 }
 
 /** `lost` says why the output could not come along. */
@@ -129,6 +132,9 @@ export interface RunSummary {
   cause: Cause | null;
   /** Of its model calls, if it has made any. */
   tokens?: number;
+  /** The run that this one retries, and the one that retries this. */
+  retryOf?: string;
+  retriedAs?: string;
   /** Only while it is `pending`. */
   waitsFor?: string;
 }
@@ -149,6 +155,8 @@ export interface StepView {
   tokens?: number;
   /** The run that a `workflow` step, a `subagent` step or a tool has started. */
   child?: string;
+  /** A retry took its outcome from an earlier run. */
+  kept?: true;
   /** For a top-level step: how its latest compensation stands. */
   compensation?: StepView;
   /** A gate's page. */
@@ -158,6 +166,7 @@ export interface StepView {
 }
 
 export interface RunView extends RunSummary {
+  start: string;
   inputs: Stored;
   output?: Stored;
   steps: StepView[];
@@ -174,7 +183,7 @@ export type HistoryEntry = { at: number } & (
   /** The run takes this status once its compensations have run. */
   | { type: "compensating"; status: EndStatus; reason?: string; by?: string }
   | PauseEntry
-  | { type: "step"; step: StepView }
+  | { type: "step"; step: StepView; trace?: Trace }
   | { type: "checkpoint"; step: string; name: string | null }
   | { type: "gate.opened"; gate: string; step: string; question: string }
   | { type: "cache.hit"; step: string }

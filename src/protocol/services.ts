@@ -14,6 +14,7 @@ import type { LimiterServices } from "./limiters.ts";
 import type { MemoryServices } from "./memory.ts";
 import type { Asker, DeploymentPause, PauseServices } from "./pauses.ts";
 import type { PolicyServices } from "./policies.ts";
+import type { Bequest, RetryOrder, RetryReply } from "./retries.ts";
 import type { HistoryEntry, RunEvent, RunSummary, RunView, StartRequest, StepView } from "./runs.ts";
 import type { SignalServices } from "./signals.ts";
 import type { StreamServices } from "./streams.ts";
@@ -55,6 +56,10 @@ export interface Services
      */
     start(request: StartRequest & { eager?: boolean; minted?: Moment }): RunView | TurnedAway;
     event(event: RunEvent): null;
+    /** Starts a new run that goes on from this ended one. */
+    retry(order: RetryOrder): RetryReply;
+    /** Takes pages for a retry that is about to start. With null, it was turned away. */
+    inherit(bequest: Bequest | null): null;
     /** Sleeps until `at`, and then sends the alarm. */
     ring(alarm: { at: number }): null;
     watch(watcher: Interest & { awakeable: string; until: number }): null;

@@ -1,6 +1,7 @@
 /** A deployment on a virtual clock, with no server: calls are answered by a function, and waiting takes no time. */
 
 import { openCallback } from "../engine/callbacks.ts";
+import { planRetry } from "../engine/retrying/plan.ts";
 import { summaryOf, viewOf } from "../engine/view.ts";
 import type { Definition } from "../language/definition.ts";
 import { payloadByHand, prepareStart } from "../language/starts.ts";
@@ -10,7 +11,7 @@ import { filled, type Letter } from "../protocol/letters.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { RunEvent, RunSettings, StartRequest } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
-import { VirtualRun } from "./virtual-run.ts";
+import { readerOf, VirtualRun } from "./virtual-run.ts";
 import { World } from "./world.ts";
 
 export type Answer = { result: CallResult; delayMs?: number };
@@ -86,8 +87,33 @@ export class Simulation {
     return run;
   }
 
-  async #create(request: StartRequest): Promise<VirtualRun> {
-    const run = await VirtualRun.start(this.world.definitions.get(request.hash) as Definition, request, this);
+  /** On the run's own definition, unless another of the deployment's is given. Throws where a server would refuse. */
+  async retry(ended: VirtualRun, { from, latest }: { from?: string; latest?: Definition } = {}): Promise<VirtualRun> {
+    const { state, history, pages } = ended;
+    const definition = this.world.definitions.get(state.hash) as Definition;
+    const by: Principal = { id: "operator", role: "operator", labels: {}, grants: [] };
+    const order = {
+      id: `virtual${this.runs.size + 1}`,
+      hash: (latest ?? definition).hash,
+      from,
+      by,
+      settings: this.settings,
+    };
+    const plan = await planRetry(
+      { run: state, definition, history, readPage: readerOf(pages) },
+      latest ?? definition,
+      order,
+    );
+    if ("refused" in plan) throw new Error(plan.message);
+    const copies = plan.bequest.copies.map((page) => [page, pages.get(page) as string] as const);
+    const run = await this.#create(plan.request, new Map([...copies, ...plan.bequest.pages]));
+    if (run.turnedAway) throw new Error(run.turnedAway.message);
+    state.retriedAs = order.id;
+    return run;
+  }
+
+  async #create(request: StartRequest, pages?: Map<string, string>): Promise<VirtualRun> {
+    const run = await VirtualRun.start(this.world.definitions.get(request.hash) as Definition, request, this, pages);
     this.runs.set(request.id, run);
     await run.take({ type: "continue" });
     if (run.turnedAway) this.runs.delete(request.id);

@@ -13,7 +13,7 @@ import { formatDuration } from "../values/duration.ts";
 import type { Json } from "../values/json.ts";
 import type { Simulation } from "./simulation.ts";
 
-const readerOf =
+export const readerOf =
   (pages: Map<string, string>): PageReader =>
   async (page) => {
     const text = pages.get(page);
@@ -37,9 +37,13 @@ export class VirtualRun {
     readonly pages: Map<string, string>,
   ) {}
 
-  static async start(definition: Definition, request: StartRequest, simulation: Simulation): Promise<VirtualRun> {
+  static async start(
+    definition: Definition,
+    request: StartRequest,
+    simulation: Simulation,
+    pages = new Map<string, string>(),
+  ): Promise<VirtualRun> {
     const { world } = simulation;
-    const pages = new Map<string, string>();
     const moment = { now: world.now, ambient: (await world.catalog()).ambient };
     const secret = definition.callbacks.size ? newSecret() : undefined;
     const run = await Run.start(definition, { ...request, secret }, moment, readerOf(pages), world.readMemory);

@@ -18,6 +18,7 @@ const CALLED_BACK = ["webhook.wait", "wait"];
 const MAX_OPEN_GATES_SHOWN = 10;
 
 type StartOptions = InputOptions & { wait?: boolean; idempotencyKey?: string; start?: string };
+type RetryOptions = { from?: string; latest?: boolean; wait?: boolean };
 type CancelOptions = { reason?: string; compensate: boolean };
 type ListOptions = { workflow?: string; status?: RunStatus; key?: string; parent?: string; limit: number };
 
@@ -53,7 +54,7 @@ async function stayWith(remote: Remote, id: string, { asks }: { asks: boolean })
 }
 
 export async function start(remote: Remote, workflow: string, options: StartOptions): Promise<number> {
-  const { client, print, suggest } = remote;
+  const { client } = remote;
   const { idempotencyKey, wait } = options;
   if (idempotencyKey !== undefined && !/^[ -~]+$/.test(idempotencyKey))
     throw new UsageError("--idempotency-key must be ASCII text, and not empty");
@@ -63,6 +64,14 @@ export async function start(remote: Remote, workflow: string, options: StartOpti
     const names = (await client.workflows()).map(({ name }) => name);
     throw new UsageError(error.message + didYouMean(workflow, names));
   });
+  return handOver(remote, run, wait);
+}
+
+export const retry = async (remote: Remote, id: string, { wait, ...order }: RetryOptions): Promise<number> =>
+  handOver(remote, await remote.client.retry(id, order), wait);
+
+async function handOver(remote: Remote, run: RunRecord, wait = false): Promise<number> {
+  const { print, suggest } = remote;
   if (wait) {
     console.error(printable(`Following run ${run.id} of ${run.workflow}.`));
     return stayWith(remote, run.id, { asks: canAsk() });
@@ -100,7 +109,7 @@ function stepTable(style: Style, steps: [id: string, step: StepRecord][]): strin
     printable(step.kind),
     statusIn(style, step.status),
     step.attempt ? String(step.attempt) : "",
-    timeTaken(step.started_at, step.finished_at),
+    step.kept ? "kept" : timeTaken(step.started_at, step.finished_at),
     printable(shorten(step.error ?? "", 200)),
   ];
   return table([["STEP", "KIND", "STATUS", "ATTEMPTS", "TIME", "ERROR"], ...steps.map(rowOf)]);
@@ -118,6 +127,8 @@ function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, g
     Compensations: tally ? `${tally.done} done, ${tally.failed} failed, ${tally.left} left` : null,
     Key: run.key,
     Parent: run.parent,
+    "Retry of": run.retry_of ?? null,
+    "Retried as": run.retried_as ?? null,
     Started: `${run.created_at}${run.principal ? ` by ${run.principal}` : ""}`,
     Took: run.finished_at && timeTaken(run.created_at, run.finished_at),
     Inputs: shorten(JSON.stringify(run.inputs), MAX_INPUTS_SHOWN),

@@ -2,6 +2,7 @@ import { Readable } from "node:stream";
 import { z } from "zod";
 import { type EventRecord, listInstances, watchRun } from "../../operations/history.ts";
 import { instanceRecord, runRecord, runSummaryRecord } from "../../operations/records.ts";
+import { retryRun } from "../../operations/retrying.ts";
 import { cancelRun, getRun, listRuns } from "../../operations/runs.ts";
 import { startRun } from "../../operations/starting.ts";
 import { hasEnded, RUN_STATUSES } from "../../protocol/runs.ts";
@@ -124,6 +125,34 @@ export const runRoutes: Routes = async (app) => {
       reply.type("text/event-stream").headers({ "cache-control": "no-store", "x-accel-buffering": "no" });
       // Fastify would drain the stream of a HEAD request, for as long as the run lasts.
       return Readable.from(method === "HEAD" ? [] : serverSent(events));
+    },
+  );
+
+  app.post(
+    "/runs/:id/retry",
+    {
+      schema: {
+        tags,
+        summary:
+          "Retry an ended run as a new one, which keeps its finished steps: 202, or 200 if it ends within `wait`",
+        params: withId,
+        querystring: waiting,
+        body: optionalBody({
+          from: z
+            .string()
+            .min(1)
+            .max(200)
+            .optional()
+            .describe("A top-level step to run again, with all that follows it"),
+          latest: z.boolean().optional().describe("Go by the workflow's latest definition, and not the run's own"),
+        }),
+        response: endedOrNot,
+      },
+    },
+    async ({ principal, params, query: { wait }, body }, reply) => {
+      const run = await retryRun(deployment, principal, params.id, { ...body, waitMs: wait, signal: untilGone(reply) });
+      reply.code(wait !== undefined && hasEnded(run.status) ? 200 : 202).header("location", `/v1/runs/${run.id}`);
+      return run;
     },
   );
 

@@ -78,7 +78,7 @@ function steer(
   }
   const open: number[] = [];
   for (let busy = Object.keys(memo.lanes).length; busy < parallel && memo.nextGroup * size < count; busy++) {
-    if (rate) {
+    if (rate && Math.min(count, (memo.nextGroup + 1) * size) > container.kept) {
       const fullAt = Math.max(memo.fullAt, now) + rate.perMs / rate.burst;
       const wakeInMs = Math.round(fullAt - rate.perMs - now);
       if (wakeInMs > 0) return { type: "steer", memo, open, wakeInMs };

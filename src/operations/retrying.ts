@@ -1,0 +1,56 @@
+import { barToRetrying } from "../engine/retrying/plan.ts";
+import { barToFiring } from "../language/starts.ts";
+import type { Principal } from "../protocol/principals.ts";
+import type { RunSummary } from "../protocol/runs.ts";
+import type { Deployment } from "./deployment.ts";
+import { isOperator } from "./permissions.ts";
+import { presentRun } from "./presenting.ts";
+import type { RunRecord } from "./records.ts";
+import { Refusal } from "./refusal.ts";
+import { awaitEnd, findRun, type Patience } from "./runs.ts";
+import { newRunId } from "./starting.ts";
+import { findWorkflow } from "./workflows.ts";
+
+export type RetryOptions = { from?: string; latest?: boolean };
+
+/** A user must still be allowed to start the workflow. An operator can retry a run of one that has been removed. */
+async function chooseHash(
+  deployment: Deployment,
+  principal: Principal,
+  run: RunSummary & { start: string },
+  latest: boolean,
+): Promise<string> {
+  if (!latest && isOperator(principal)) return run.hash;
+  // Another process may have just taken the mended definition.
+  await deployment.catalog({ fresh: true });
+  const { definition } = await findWorkflow(deployment, principal, run.workflow);
+  const start = definition.graph.byId.get(run.start);
+  const bar = start && !isOperator(principal) && barToFiring(start, principal);
+  if (bar) throw new Refusal("forbidden", bar);
+  return latest ? definition.hash : run.hash;
+}
+
+/** Gives the new run once it is durable, or with `waitMs`, once it has ended or that time has passed. */
+export async function retryRun(
+  deployment: Deployment,
+  principal: Principal,
+  id: string,
+  { from, latest = false, ...patience }: RetryOptions & Patience,
+): Promise<RunRecord> {
+  const ended = await findRun(deployment, principal, id);
+  if (principal.role === "agent") throw new Refusal("forbidden", "an agent never retries a run");
+  const bar = barToRetrying(ended);
+  if (bar) throw new Refusal("conflict", bar);
+  const hash = await chooseHash(deployment, principal, ended, latest);
+  const { settings } = await deployment.catalog();
+  const run = await deployment.restate.call("Run", id, "retry", {
+    id: newRunId(),
+    hash,
+    from,
+    by: principal,
+    settings,
+  });
+  if ("refused" in run) throw new Refusal(run.refused, run.message);
+  if ("turnedAway" in run) throw new Refusal("full", run.message);
+  return presentRun(deployment, await awaitEnd(deployment, run, patience), principal);
+}

@@ -1,0 +1,53 @@
+/** A retry is a new run that goes over an ended one again, and takes each finished step's outcome from that. */
+import type { TurnedAway } from "./admission.ts";
+import type { Principal } from "./principals.ts";
+import type { RunSettings, RunView } from "./runs.ts";
+import type { Log, Stored } from "./stored.ts";
+
+/** What a step's entry in the history holds for a retry alone. No interface shows it. */
+export interface Trace {
+  ticket: string;
+  /** Where neither the entry nor the run's last state has it. */
+  output?: Stored;
+  shown?: Stored;
+  /** The variable that the output went to. */
+  write?: { name: string; mode?: "overwrite" | "append" | "merge" | "union" };
+  goto?: string;
+  /** A fan-out's elements. */
+  items?: Log;
+  /** A digest of what a gate asked, and of whom. */
+  asked?: string;
+  /** Which run did the work. The first is 0, its retry 1, and so on. */
+  ranIn?: number;
+  /** Which run gave the step its idempotency key. */
+  keyedIn?: number;
+}
+
+/** What a retry has of the runs before it. */
+export interface Inheritance {
+  /** 1 for the retry of a first run. */
+  generation: number;
+  /** The first run. Idempotency keys are made from its id. */
+  origin: string;
+  /** Pages of precedents in the order of their instances, each with its first. */
+  shelves: [first: string, page: Stored][];
+}
+
+/** Its pages are with the new run before that starts. */
+export type RetryStart = Inheritance & { of: string; by: string; inputs: Stored; payload?: Stored };
+
+export interface RetryOrder {
+  /** Of the new run, and of the definition that it goes by. */
+  id: string;
+  hash: string;
+  from?: string;
+  by: Principal;
+  settings: RunSettings;
+}
+
+export type RetryRefusal = { refused: "missing" | "conflict" | "unfit"; message: string };
+
+export type RetryReply = RunView | TurnedAway | RetryRefusal;
+
+/** `copies` name pages of the run `from`, and `pages` are new. */
+export type Bequest = { from: string; copies: string[]; pages: [page: string, text: string][] };
