@@ -11,6 +11,7 @@ import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
 import { seededRandom } from "./names.ts";
 import type { Place, Scope } from "./place.ts";
 import { reportOutcome } from "./policies/clearance.ts";
+import { markIfKept } from "./retrying/keeping.ts";
 import { note } from "./retrying/tracing.ts";
 import { enqueue, hasFailed, isBusy, isLive, review, route } from "./scheduler.ts";
 import { setTimer } from "./timers.ts";
@@ -94,6 +95,7 @@ async function accept(
 export async function succeed(machine: Machine, place: Place, success: Success): Promise<void> {
   const failure = await accept(machine, place, success);
   if (failure) return failAttempt(machine, place, failure);
+  if (machine.state.inheritance) markIfKept(machine, place);
   reportOutcome(machine, place, success);
   machine.tell(success.tell);
   if (success.checkpoint) {

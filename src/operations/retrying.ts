@@ -1,7 +1,7 @@
-import { barToRetrying } from "../engine/retrying/plan.ts";
 import { barToFiring } from "../language/starts.ts";
 import type { Principal } from "../protocol/principals.ts";
-import type { RunSummary } from "../protocol/runs.ts";
+import { barToRetrying } from "../protocol/retries.ts";
+import type { RunView } from "../protocol/runs.ts";
 import type { Deployment } from "./deployment.ts";
 import { isOperator } from "./permissions.ts";
 import { presentRun } from "./presenting.ts";
@@ -17,7 +17,7 @@ export type RetryOptions = { from?: string; latest?: boolean };
 async function chooseHash(
   deployment: Deployment,
   principal: Principal,
-  run: RunSummary & { start: string },
+  run: RunView,
   latest: boolean,
 ): Promise<string> {
   if (!latest && isOperator(principal)) return run.hash;

@@ -1,7 +1,7 @@
 /** A retry is a new run that goes over an ended one again, and takes each finished step's outcome from that. */
 import type { TurnedAway } from "./admission.ts";
 import type { Principal } from "./principals.ts";
-import type { RunSettings, RunView } from "./runs.ts";
+import { hasEnded, type RunSettings, type RunSummary, type RunView } from "./runs.ts";
 import type { Log, Stored } from "./stored.ts";
 
 /** What a step's entry in the history holds for a retry alone. No interface shows it. */
@@ -51,3 +51,9 @@ export type RetryReply = RunView | TurnedAway | RetryRefusal;
 
 /** `copies` name pages of the run `from`, and `pages` are new. */
 export type Bequest = { from: string; copies: string[]; pages: [page: string, text: string][] };
+
+export function barToRetrying({ status, retriedAs }: RunSummary): string | undefined {
+  if (!hasEnded(status)) return `the run is ${status}; only a run that has ended can be retried`;
+  // Two retries of one run would each do what is left, and each undo what they share.
+  return retriedAs && `the run has already been retried as ${retriedAs}; retry that run`;
+}

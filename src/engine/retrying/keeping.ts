@@ -166,3 +166,9 @@ export async function inheritItems(machine: Machine, place: Place, items: Log): 
   heritage.keyedIn = heritage.ranIn;
   return { items };
 }
+
+/** A container has gathered its output again, but is kept if it has done nothing else. */
+export function markIfKept(machine: Machine, { state }: Place): void {
+  const { ranIn, newest } = state.heritage as Heritage;
+  if (Math.max(ranIn, newest) < inheritanceOf(machine).generation) state.kept = true;
+}

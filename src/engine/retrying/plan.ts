@@ -1,7 +1,7 @@
 /** Decides, before a retry starts, which steps of the ended run it may keep. It changes nothing. */
 import { type Definition, downstreamOf, type Step } from "../../language/definition.ts";
-import type { Bequest, RetryOrder, RetryRefusal } from "../../protocol/retries.ts";
-import { type HistoryEntry, hasEnded, isSettled, type StartRequest } from "../../protocol/runs.ts";
+import { type Bequest, barToRetrying, type RetryOrder, type RetryRefusal } from "../../protocol/retries.ts";
+import { type HistoryEntry, isSettled, type StartRequest } from "../../protocol/runs.ts";
 import type { PageReader } from "../../protocol/stored.ts";
 import { didYouMean } from "../../values/text.ts";
 import { Data } from "../data.ts";
@@ -23,12 +23,6 @@ export type Plan = { request: StartRequest; bequest: Bequest };
 type Precedents = Map<string, Precedent>;
 
 const unfit = (message: string): RetryRefusal => ({ refused: "unfit", message });
-
-export function barToRetrying({ status, retriedAs }: Pick<RunState, "status" | "retriedAs">): string | undefined {
-  if (!hasEnded(status)) return `the run is ${status}; only a run that has ended can be retried`;
-  // Two retries of one run would each do what is left, and each undo what they share.
-  return retriedAs && `the run has already been retried as ${retriedAs}; retry that run`;
-}
 
 const topLevelOf = (precedents: Precedents): Precedent[] =>
   [...precedents.values()].filter(({ instance }) => !bodyOf(instance));
