@@ -6,7 +6,7 @@ const post = (path, more = {}) => ({ kind: "http", method: "POST", url: STUB + p
 const line = (steps, output = undefined, more = {}) =>
   JSON.parse(JSON.stringify({ name: "sample", ...chain(steps, output, more) }));
 const each = (over, steps, more = {}) => ({ kind: "foreach", over, batch: { parallel: 1 }, body: { steps }, ...more });
-const failsAt = (element) => `?fail={{ CEL: item == ${element} ? 1 : 0 }}`;
+const failsAt = (element) => `?fail=\${item = ${element} ? 1 : 0}`;
 const gate = (more = {}) => ({ kind: "approval", question: "OK?", ...more });
 const flaky = post("/flaky?fail=1");
 
@@ -122,7 +122,7 @@ test("each pass of a loop is kept with its own output", async () => {
         writes: "seen",
         mode: "append",
       },
-      call: post("/{{ CEL: size(vars.seen) }}?fail={{ CEL: size(vars.seen) == 3 ? 1 : 0 }}", { depends_on: "count" }),
+      call: post("/${$count(vars.seen)}?fail=${$count(vars.seen) = 3 ? 1 : 0}", { depends_on: "count" }),
       again: {
         kind: "branch",
         depends_on: "call",
