@@ -118,13 +118,18 @@ export class Stack {
     } = this;
     const { config, workflows } = configuration;
     const access = this.#accessOf(configuration);
-    await Promise.all(workflows.map(({ definition }) => deployment.store.putDefinition(definition)));
+    const entries = await Promise.all(
+      workflows.map(async ({ definition, file, text }) => {
+        const { store } = deployment;
+        const [key] = await Promise.all([text && store.putText(text), store.putDefinition(definition)]);
+        return { name: definition.name, hash: definition.hash, armed: definition.armed, file, text: key };
+      }),
+    );
     const turn = turnOf(config);
     if (turn) await deployment.store.putDefinition(turn);
     this.configuration = configuration;
     deployment.outbound = this.#outboundOf(configuration);
     retireConnections(config.mcp.servers);
-    const entries = workflows.map(({ definition: { name, hash, armed }, file }) => ({ name, hash, armed, file }));
     const application = {
       revision: config.revision,
       settings: { ...runSettingsOf(config), turn: turn?.hash, urls: publicUrlsOf(config, deployment.listeners) },

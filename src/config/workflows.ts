@@ -14,7 +14,7 @@ import { Reader } from "./reader.ts";
 import { UnreadableError } from "./reading.ts";
 import { dirEntry, fileEntry, uriEntry, urlEntry } from "./schema.ts";
 
-export type ConfiguredWorkflow = { definition: Definition; file: string };
+export type ConfiguredWorkflow = { definition: Definition; file: string; text?: string };
 
 export class WorkflowLoader {
   readonly workflows: ConfiguredWorkflow[] = [];
@@ -117,7 +117,10 @@ export class WorkflowLoader {
       this.#toolUsers.push({ source, document, at });
     if (earlier) this.#fault(source, [{ path: ["name"], message }], at);
     else if (clash) this.#fault(source, [clash], at);
-    else if (definition) this.workflows.push({ definition, file: source.file });
+    else if (definition) {
+      const isWholeFile = !at.length && JSON.stringify(document) === JSON.stringify(source.value);
+      this.workflows.push({ definition, file: source.file, text: isWholeFile ? source.written : undefined });
+    }
     this.#definedIn.set(name, earlier ?? source.file);
   }
 

@@ -1,4 +1,6 @@
 /** What a run tells the deployment of itself. It sends nothing unless a start listens, or its `unload` needs it. */
+
+import { BUILD } from "../protocol/builds.ts";
 import { type Gate, gateUrl, type Vote } from "../protocol/gates.ts";
 import { letter } from "../protocol/letters.ts";
 import { SUBAGENT } from "../protocol/subagents.ts";
@@ -23,8 +25,8 @@ export const announceStart = (machine: Machine): void => tellRoster(machine, "jo
 export function announceEnd(machine: Machine): void {
   const { workflow, status, error } = machine.state;
   tellRoster(machine, "leave");
-  // A subagent is a part of its parent's work, and no workflow that a start could be watching.
-  if (workflow === SUBAGENT) return;
+  // A subagent is a part of its parent's work. Neither it nor a build is a workflow that a start could be watching.
+  if (workflow === SUBAGENT || workflow === BUILD) return;
   announce(machine, status === "completed" ? "workflow.finished" : "workflow.failed", { status, error });
 }
 

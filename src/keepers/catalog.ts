@@ -1,7 +1,14 @@
 /** Which workflows exist, and which are armed. No run calls it: each process caches what it says. */
 
 import { clashOf } from "../language/webhooks.ts";
-import { type Applied, type Catalog, type CatalogChange, type CatalogEntry, QUIET } from "../protocol/catalog.ts";
+import {
+  type Applied,
+  type Catalog,
+  type CatalogChange,
+  type CatalogEntry,
+  QUIET,
+  versionOf,
+} from "../protocol/catalog.ts";
 import { resizeDeployment, resizeWorkflows } from "./admission/resizing.ts";
 import { type Context, defineObject } from "./keeper.ts";
 import { releaseAll } from "./parking.ts";
@@ -35,11 +42,21 @@ async function clashIn(ctx: Context, { hash }: CatalogEntry, others: CatalogEntr
   return clashOf(await ctx.definition(hash), definitions)?.message;
 }
 
-async function change(ctx: Context, name: string, entry?: CatalogEntry): Promise<CatalogChange> {
+async function change(
+  ctx: Context,
+  name: string,
+  entry?: CatalogEntry,
+  replaces?: string | null,
+): Promise<CatalogChange> {
   const catalog = await read(ctx);
   const earlier = catalog?.entries.find((other) => other.name === name);
   if (earlier?.file) return { type: "owned", file: earlier.file };
   if (!catalog || (!earlier && !entry)) return { type: "missing" };
+  // A repeat of the same put is no conflict.
+  if (earlier && replaces !== undefined && ![replaces, entry?.text].includes(versionOf(earlier))) {
+    const state = replaces === null ? "exists already" : "has been changed since that version was read";
+    return { type: "clash", message: `workflow "${name}" ${state}` };
+  }
   const others = catalog.entries.filter((other) => other !== earlier);
   const clash = entry && (await clashIn(ctx, entry, others));
   if (clash) return { type: "clash", message: clash };
@@ -71,7 +88,7 @@ export const catalog = defineObject(
       if (ambient.pause) ctx.log("warn", `no step starts: ${ambient.pause.by} has paused the deployment`);
       return { type: "applied", shadowed: runtime.map(({ name }) => name).filter((name) => owned.has(name)) };
     },
-    put: (ctx, entry) => change(ctx, entry.name, entry),
+    put: (ctx, { replaces, ...entry }) => change(ctx, entry.name, entry, replaces),
     remove: (ctx, { name }) => change(ctx, name),
     async arm(ctx, { name, armed }): Promise<CatalogChange> {
       const catalog = await read(ctx);

@@ -25,6 +25,8 @@ export interface Policy {
   workflowTools?: Limits["workflowTools"];
   /** `needsAuth`: they are received off loopback, and there is no default auth. */
   webhooks?: { besideApi: boolean; needsAuth: boolean };
+  /** Stepwell wrote the document, which may then use a kind that is not in the registry. */
+  isOwn?: boolean;
   /** Set for a definition that came through the API, not from the configuration. */
   runtime?: { secrets: string[]; privateNetwork: boolean; opensRoutes: boolean };
 }

@@ -26,6 +26,8 @@ export interface Diagnostic {
   message: string;
   /** The step that it is about, such as `each.get`. */
   step?: string;
+  /** The keys that lead to it. A fault in the text itself has none. */
+  path?: (string | number)[];
 }
 
 export const formatDiagnostic = ({ file, line, column, severity, message }: Diagnostic): string =>
@@ -49,7 +51,7 @@ export class Source {
 
   constructor(
     readonly file: string,
-    written: string,
+    readonly written: string,
   ) {
     const text = withoutBom(written);
     try {
@@ -73,6 +75,7 @@ export class Source {
         severity,
         message,
         step: placeOf(path).site,
+        path: [...base, ...path],
       }))
       .sort((a, b) => a.line - b.line || a.column - b.column);
   }

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { Expression } from "../expressions/expression.ts";
 import { condition } from "../expressions/fields.ts";
 import type { Kind, Route } from "../kinds/kind.ts";
+import { checkDraft } from "../kinds/models/check-draft.ts";
 import { kindsByName } from "../kinds/registry.ts";
 import { isObject, type JsonObject, typeName, valueAt } from "../values/json.ts";
 import { jsonSchema } from "../values/json-schema.ts";
@@ -98,6 +99,7 @@ function findKind(written: JsonObject, report: Report): Kind | undefined {
     const advice = `in mid-graph, use kind "${MID_GRAPH[name]}"`;
     return void report.error(["kind"], `"${name}" is a start and cannot have depends_on; ${advice}`);
   }
+  if (report.policy.isOwn && name === checkDraft.name) return checkDraft;
   const named = kindsByName.get(name);
   const kind = named?.form ? findForm(written, report) : named;
   if (named) return kind?.variant && kind.variant.field in written ? kind.variant.kind : kind;

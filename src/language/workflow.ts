@@ -5,6 +5,7 @@ import { Template } from "../expressions/template.ts";
 import { writeMode } from "../kinds/fields.ts";
 import { PRIORITIES } from "../protocol/admission.ts";
 import { budget } from "../protocol/budgets.ts";
+import { BUILD } from "../protocol/builds.ts";
 import { faultsOfBudget } from "../protocol/intelligence.ts";
 import { audience } from "../protocol/principals.ts";
 import { SUBAGENT } from "../protocol/subagents.ts";
@@ -146,9 +147,11 @@ export function compileWorkflow(written: Json, policy: Policy = {}, isStored = f
 
 /** For a document that has loaded before. It keeps the hash that it was stored under, which runs and triggers hold. */
 export function recompile(document: Json, hash: string): Definition {
-  const isOwn = isObject(document) && document.name === SUBAGENT;
-  const { definition, problems } = compileWorkflow(isOwn ? { ...document, name: "subagent" } : document, {}, true);
+  const own = isObject(document) && [SUBAGENT, BUILD].find((name) => name === document.name);
+  const { definition, problems } = own
+    ? compileWorkflow({ ...document, name: "own" }, { isOwn: true }, true)
+    : compileWorkflow(document, {}, true);
   if (!definition)
     throw new Error(`a stored definition does not load: ${problems.map(({ message }) => message).join("; ")}`);
-  return { ...definition, hash, ...(isOwn && { name: SUBAGENT, document }) };
+  return { ...definition, hash, ...(own && { name: own, document }) };
 }

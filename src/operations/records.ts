@@ -35,7 +35,7 @@ export const stepInputRecord = z
     input: z.record(z.string(), json).nullable().describe("The step's fields with their expressions filled in"),
     note: z.string().nullable().describe("Why the input is missing, or may differ from what the step was given"),
   })
-  .meta({ id: "StepInput" });
+  .meta({ id: "RenderedFields" });
 
 export const runSummaryRecord = z
   .object({
@@ -167,6 +167,10 @@ export const diagnosticRecord = z
     column: z.int(),
     message: z.string(),
     step: z.string().optional().describe("The step that it is about, such as `each.get` or `par{fast}.get`"),
+    path: z
+      .array(z.union([z.string(), z.int()]))
+      .optional()
+      .describe("The keys that lead to it, unless the text cannot be read"),
   })
   .meta({ id: "Diagnostic" });
 

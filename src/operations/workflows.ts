@@ -1,9 +1,10 @@
+import { stringify } from "yaml";
 import type { Definition, Step } from "../language/definition.ts";
 import type { Problem } from "../language/report.ts";
 import { type Diagnostic, hasErrors, Source } from "../language/source.ts";
 import { webhookTermsOf } from "../language/webhooks.ts";
 import { compileWorkflow } from "../language/workflow.ts";
-import { CATALOG_KEY, type CatalogChange, type CatalogEntry } from "../protocol/catalog.ts";
+import { CATALOG_KEY, type CatalogChange, type CatalogEntry, versionOf } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
 import { isObject } from "../values/json.ts";
 import { shorten } from "../values/text.ts";
@@ -72,7 +73,7 @@ export async function getWorkflow(deployment: Deployment, principal: Principal, 
 }
 
 /** Compiles YAML or JSON as a runtime definition. With a `name`, the document may leave its own out. */
-function compile(
+export function compile(
   { policy }: Deployment,
   text: string,
   name?: string,
@@ -87,7 +88,7 @@ function compile(
   return { definition: hasErrors(diagnostics) ? undefined : definition, diagnostics };
 }
 
-const bySeverity = (diagnostics: Diagnostic[]): Record<"errors" | "warnings", Diagnostic[]> => ({
+export const bySeverity = (diagnostics: Diagnostic[]): Record<"errors" | "warnings", Diagnostic[]> => ({
   errors: diagnostics.filter(({ severity }) => severity === "error"),
   warnings: diagnostics.filter(({ severity }) => severity === "warning"),
 });
@@ -121,15 +122,32 @@ export async function putWorkflow(
   principal: Principal,
   name: string,
   text: string,
+  replaces?: string | null,
 ): Promise<Pick<CatalogEntry, "name" | "hash" | "armed"> & { warnings: Diagnostic[] }> {
   requireOperator(principal, "define a workflow");
   const { definition, diagnostics } = compile(deployment, text, name);
   const { errors, warnings } = bySeverity(diagnostics);
   if (!definition) throw new Refusal("unfit", shorten(errors.map(({ message }) => message).join("; "), 2000), errors);
   const { hash, armed } = definition;
-  await deployment.store.putDefinition(definition);
-  const change = await deployment.restate.call("Catalog", CATALOG_KEY, "put", { name, hash, armed, file: null });
+  const [version] = await Promise.all([deployment.store.putText(text), deployment.store.putDefinition(definition)]);
+  const entry = { name, hash, armed, file: null, text: version, replaces };
+  const change = await deployment.restate.call("Catalog", CATALOG_KEY, "put", entry);
   return { name, hash, armed: expectChanged(deployment, name, change), warnings };
+}
+
+export type WorkflowText = { text: string; version: string; file: string | null };
+
+/** As it was written. One that was never a text by itself, such as a part of the configuration, is written out here. */
+export async function getWorkflowText(
+  deployment: Deployment,
+  principal: Principal,
+  name: string,
+): Promise<WorkflowText> {
+  requireOperator(principal, "read a workflow's text");
+  deployment.forgetCatalog();
+  const { entry, definition } = await findWorkflow(deployment, principal, name);
+  const text = entry.text ? await deployment.store.text(entry.text) : stringify(definition.document, { lineWidth: 0 });
+  return { text, version: versionOf(entry), file: entry.file };
 }
 
 export async function armWorkflow(

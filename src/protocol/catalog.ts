@@ -1,5 +1,6 @@
 /** The one active set of workflows. The documents themselves are stored by hash, and never change. */
 
+import { sha256 } from "../values/text.ts";
 import type { DeploymentPause } from "./pauses.ts";
 import type { RunSettings } from "./runs.ts";
 import type { Retention } from "./streams.ts";
@@ -16,7 +17,17 @@ export interface CatalogEntry {
   overridden?: true;
   /** The file that defines it, or null for a definition that came through the API. */
   file: string | null;
+  /** The key under which the document's text is stored, comments and all. */
+  text?: string;
 }
+
+export const keyOfText = (text: string): string => `text-${sha256(text).slice(0, 32)}`;
+
+/** It changes with any edit, even one that leaves the hash as it was. */
+export const versionOf = ({ text, hash }: CatalogEntry): string => text ?? hash;
+
+/** With `replaces`, it is made only over that version; null is for a name that is free. */
+export type CatalogPut = CatalogEntry & { replaces?: string | null };
 
 /** The state of the deployment that a run must heed as it is now, not as it was at the run's start. */
 export interface Ambient {

@@ -5,7 +5,7 @@ import type { AdmissionServices, TurnedAway } from "./admission.ts";
 import type { ArtifactServices } from "./artifacts.ts";
 import type { BudgetServices } from "./budgets.ts";
 import type { CallRequest } from "./calls.ts";
-import type { Application, Applied, Catalog, CatalogChange, CatalogEntry, Moment } from "./catalog.ts";
+import type { Application, Applied, Catalog, CatalogChange, CatalogPut, Moment } from "./catalog.ts";
 import type { ChildServices } from "./children.ts";
 import type { ConversationServices } from "./conversations.ts";
 import type { Casting, CastResult, Gate } from "./gates.ts";
@@ -90,7 +90,7 @@ export interface Services
   /** Keyed by `CATALOG_KEY`. */
   Catalog: {
     apply(application: Application): Applied;
-    put(entry: CatalogEntry): CatalogChange;
+    put(entry: CatalogPut): CatalogChange;
     remove(request: { name: string }): CatalogChange;
     arm(request: { name: string; armed: boolean }): CatalogChange;
     pause(asker: Asker): DeploymentPause;

@@ -5,6 +5,7 @@
 import { LRUCache } from "lru-cache";
 import type { Definition } from "../language/definition.ts";
 import { recompile } from "../language/workflow.ts";
+import { keyOfText } from "../protocol/catalog.ts";
 import { CHUNK_BYTES } from "../protocol/stored.ts";
 import { MIB } from "../values/limits.ts";
 import type { RestateClient } from "./client.ts";
@@ -27,6 +28,17 @@ export class Store {
 
   async definition(hash: string): Promise<Definition> {
     return this.#definitions.get(hash) ?? this.#definitions.forceFetch(hash);
+  }
+
+  /** Keeps a document as it was written, beside the definitions, and gives its key. */
+  async putText(text: string): Promise<string> {
+    const key = keyOfText(text);
+    await this.restate.call("Definition", key, "put", text);
+    return key;
+  }
+
+  async text(key: string): Promise<string> {
+    return String(await this.restate.call("Definition", key, "get", null));
   }
 
   async putDefinition(definition: Definition): Promise<void> {

@@ -6,7 +6,9 @@ import { principalOfCookie } from "../console/cookie.ts";
 import type { Routes } from "../routing.ts";
 import { approvalRoutes } from "./approvals.ts";
 import { artifactRoutes } from "./artifacts.ts";
+import { buildRoutes } from "./builds.ts";
 import { connectorRoutes } from "./connectors.ts";
+import { designingRoutes } from "./designing.ts";
 import { pausingRoutes } from "./pausing.ts";
 import { runRoutes } from "./runs.ts";
 import { signalRoutes } from "./signals.ts";
@@ -32,4 +34,6 @@ export const api: Routes = async (app) => {
     await app.register(routes);
   await app.register(connectorRoutes);
   await app.register(pausingRoutes);
+  await app.register(designingRoutes);
+  await app.register(buildRoutes);
 };

@@ -4,12 +4,14 @@ import {
   armWorkflow,
   deleteWorkflow,
   getWorkflow,
+  getWorkflowText,
   listWorkflows,
   putWorkflow,
   validateWorkflow,
 } from "../../operations/workflows.ts";
+import { keyOfText } from "../../protocol/catalog.ts";
 import { readText } from "../bodies.ts";
-import { failures, type Routes, withName } from "../routing.ts";
+import { failures, filter, type Routes, withName } from "../routing.ts";
 
 const DOCUMENT_TYPES = ["application/json", "application/yaml", "application/x-yaml", "text/yaml"];
 
@@ -56,13 +58,38 @@ export const workflowRoutes: Routes = async (app) => {
     {
       schema: {
         tags,
-        summary: "Create or replace a workflow",
+        summary: "Create or replace a workflow. The header Stepwell-Version has its new version",
         params: withName,
+        querystring: z.strictObject({
+          replaces: filter(z.string().max(100)).describe("The version that it must replace, or none for a new name"),
+        }),
         ...document,
         response: { 200: saved, ...failures },
       },
     },
-    ({ principal, params, body }) => putWorkflow(deployment, principal, params.name, String(body ?? "")),
+    async ({ principal, params, body, query }, reply) => {
+      const replaces = query.replaces === "none" ? null : query.replaces;
+      const text = String(body ?? "");
+      const outcome = await putWorkflow(deployment, principal, params.name, text, replaces);
+      reply.header("stepwell-version", keyOfText(text));
+      return outcome;
+    },
+  );
+
+  app.get(
+    "/workflows/:name/text",
+    {
+      schema: {
+        tags,
+        summary: "Get a workflow as it was written, with its comments",
+        params: withName,
+        response: {
+          200: z.object({ text: z.string(), version: z.string(), file: z.string().nullable() }),
+          ...failures,
+        },
+      },
+    },
+    ({ principal, params }) => getWorkflowText(deployment, principal, params.name),
   );
 
   app.delete(

@@ -2,10 +2,12 @@
 
 import { Source } from "../../language/source.ts";
 import { FinalError } from "../../outbound/failures.ts";
+import { CHECK_DRAFT } from "../../protocol/builds.ts";
 import { type ArgsOf, BadArgumentsError, type BuiltInName, parseArgs } from "../../protocol/built-ins.ts";
 import type { Principal } from "../../protocol/principals.ts";
 import { type BuiltInCall, type Caller, mayRunByName } from "../../protocol/tools.ts";
 import { isObject, type Json, type JsonObject } from "../../values/json.ts";
+import { checkDraft } from "../builds/drafts.ts";
 import type { Deployment } from "../deployment.ts";
 import { pauseRun, resumeRun } from "../pausing.ts";
 import { presentSummary } from "../presenting.ts";
@@ -126,11 +128,12 @@ export async function callBuiltIn<Name extends BuiltInName>(
 /** A step that is bound to nobody sees all that an operator does. It is offered only tools that read. */
 const UNBOUND: Principal = { id: "workflows", role: "operator", labels: {}, grants: [] };
 
-export function callForStep(
+export async function callForStep(
   deployment: Deployment,
   { name, args, caller }: BuiltInCall,
   signal: AbortSignal,
 ): Promise<Json> {
+  if (name === CHECK_DRAFT) return JSON.parse(JSON.stringify(checkDraft(deployment, String(args.answer))));
   const occasion = { deployment, caller, principal: caller.principal ?? UNBOUND, signal };
   return callBuiltIn(name as BuiltInName, args, occasion).catch((error) => {
     throw error instanceof Refusal && error.reason !== "unavailable" ? new FinalError(error.message) : error;
