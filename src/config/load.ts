@@ -153,6 +153,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
   const isList = Array.isArray(given.workflows);
   for (const [index, entry] of [given.workflows].flat().entries())
     if (isObject(entry)) loader.addEntry(source, entry, isList ? ["workflows", index] : ["workflows"]);
+  loader.checkChildSteps();
 
   return {
     ...conclude(source, config, loader, [...source.faults, ...source.diagnose([...problems, ...faults])]),

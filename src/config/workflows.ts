@@ -21,7 +21,10 @@ export class WorkflowLoader {
   readonly diagnostics: Diagnostic[] = [];
   readonly files: string[] = [];
   readonly #toolUsers: { source: Source; document: Json; at: Path }[] = [];
+  /** With the problems that have been reported of each. */
+  readonly #parents: { source: Source; document: Json; at: Path; known: Set<string> }[] = [];
   readonly #definedIn = new Map<string, string>();
+  #lacksDownload = false;
 
   constructor(
     private readonly policy: Policy,
@@ -47,6 +50,7 @@ export class WorkflowLoader {
       const name = address.replace(/[?#].*/, "");
       if (download && "error" in download) fault([{ path: [key], message: `cannot fetch ${name}: ${download.error}` }]);
       else if (download) this.addFile(new Source(name, download.text), overrides);
+      else this.#lacksDownload = true;
     };
     if ("uri" in entry) {
       const { value, findings } = check(uriEntry, entry, "a uri entry");
@@ -104,6 +108,17 @@ export class WorkflowLoader {
     }
   }
 
+  /** Once a configuration's have all been added. One that is fetched may not have been, and then its name is not known. */
+  checkChildSteps(): void {
+    if (hasErrors(this.diagnostics) || this.#lacksDownload) return;
+    const workflows = [...this.#definedIn.keys()];
+    for (const { source, document, at, known } of this.#parents) {
+      const { problems } = compileWorkflow(document, { ...this.policy, workflows });
+      const fresh = problems.filter(({ message }) => !known.has(message));
+      this.diagnostics.push(...source.diagnose(fresh, at));
+    }
+  }
+
   #add(source: Source, document: Json, at: Path): void {
     const { definition, problems } = compileWorkflow(document, this.policy);
     this.diagnostics.push(...source.diagnose(problems, at));
@@ -115,6 +130,8 @@ export class WorkflowLoader {
     const clash = definition && (clashOf(definition, others) ?? toolClashOf(definition, others));
     if (definition && everyStepOf(definition.graph).some(({ kind }) => kind.name === "tool"))
       this.#toolUsers.push({ source, document, at });
+    if (definition && everyStepOf(definition.graph).some(({ kind }) => kind.name === "workflow"))
+      this.#parents.push({ source, document, at, known: new Set(problems.map(({ message }) => message)) });
     if (earlier) this.#fault(source, [{ path: ["name"], message }], at);
     else if (clash) this.#fault(source, [clash], at);
     else if (definition) {

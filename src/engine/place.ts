@@ -12,6 +12,8 @@ import type { RunState, ScopeState, StepState } from "./state.ts";
 /** What the scoped ids of a scope's steps start with, such as `each[3].`. */
 export const prefixOf = (key: string): string => key.replaceAll(/[#@]\d+/g, "").replaceAll("/", ".");
 
+export const ticketOf = (scope: string, { id, pass, attempt }: StepState): string => `${scope}${id}#${pass}@${attempt}`;
+
 export class Scope {
   readonly prefix: string;
 
@@ -48,8 +50,7 @@ export class Place {
   }
 
   get ticket(): string {
-    const { pass, attempt } = this.state;
-    return `${this.scope.key}${this.step.id}#${pass}@${attempt}`;
+    return ticketOf(this.scope.key, this.state);
   }
 
   /** Of the attempt's latest call. */

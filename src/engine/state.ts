@@ -107,6 +107,7 @@ export interface Flight {
   /** An attempt starts and ends on "retry": it holds nothing, and may be followed by another. */
   on: "call" | "sleep" | "gate" | "wait" | "bodies" | "policy" | "budget" | "configuration" | "retry";
   memo?: unknown;
+  waitsFor?: string;
   timeoutMs?: number;
   /** When that is up, for an attempt whose calls share it. */
   deadlineAt?: number;

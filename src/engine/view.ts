@@ -3,8 +3,8 @@
 import type { RunSummary, RunView, StepView } from "../protocol/runs.ts";
 import { addressOf } from "./addresses.ts";
 import { viewOfStep } from "./machine.ts";
-import { prefixOf } from "./place.ts";
-import type { RunState, StepState } from "./state.ts";
+import { prefixOf, ticketOf } from "./place.ts";
+import type { Flight, RunState, StepState } from "./state.ts";
 
 /** `createdAt` and `id` come first: listings sort by the text of the summary. */
 export function summaryOf(state: RunState): RunSummary {
@@ -31,8 +31,25 @@ export function summaryOf(state: RunState): RunSummary {
   };
 }
 
+/** On these, a step goes on when it wakes. On the others a wake is only a poll or a reminder. */
+const TIMED: Flight["on"][] = ["sleep", "retry", "policy"];
+
+function waitOf({ timers }: RunState, scope: string, step: StepState): Pick<StepView, "waitsFor" | "dueAt"> {
+  const { status, flight } = step;
+  if (status !== "suspended" || !flight) return {};
+  const ticket = ticketOf(scope, step);
+  const isTimed = TIMED.includes(flight.on);
+  const ending = timers.find(
+    (timer) => "ticket" in timer && timer.ticket === ticket && (isTimed || timer.purpose === "timeout"),
+  );
+  if (flight.on === "retry") return { waitsFor: "its next attempt", dueAt: ending?.at };
+  if (flight.on === "policy") return { waitsFor: "a token of its rate", dueAt: ending?.at };
+  return { waitsFor: flight.waitsFor, dueAt: ending?.at };
+}
+
 const viewWithAddress = (run: RunState, scope: string, step: StepState): StepView => ({
   ...viewOfStep(step, prefixOf(scope) + step.id),
+  ...waitOf(run, scope, step),
   ...addressOf(run, scope, step),
   compensation: step.compensation,
 });

@@ -12,6 +12,7 @@ import { setTimer } from "./timers.ts";
 
 export function wait(machine: Machine, place: Place, action: Extract<Action, { type: "wait" }>): void {
   const flight = takeOff(machine, place, "wait", action.memo, action.busy);
+  flight.waitsFor = action.waitsFor ?? flight.waitsFor;
   flight.expire = action.expire ?? flight.expire;
   flight.leave = action.leave ?? flight.leave;
   flight.abandon = action.abandon ?? flight.abandon;

@@ -59,6 +59,8 @@ export type Success = {
 export type Wait<Memo> = {
   type: "wait";
   memo: Memo;
+  /** Ends the words "It waits for", in the step's record. */
+  waitsFor?: string;
   /** Its reply is heard within the slice, unless it is null. */
   ask?: Letter;
   tell?: Letter[];
@@ -176,6 +178,8 @@ export type Limits = {
   peers?: string[];
   /** Those that are granted to workflows. */
   workflowTools?: string[];
+  /** The names of the configuration's. */
+  workflows?: string[];
   intelligence?: Intelligence;
   skills?: string[];
   subagents?: SubagentSettings;

@@ -23,6 +23,7 @@ export interface Policy {
   mcpServers?: Limits["mcpServers"];
   mcpPurposes?: Limits["mcpPurposes"];
   workflowTools?: Limits["workflowTools"];
+  workflows?: string[];
   /** `needsAuth`: they are received off loopback, and there is no default auth. */
   webhooks?: { besideApi: boolean; needsAuth: boolean };
   /** Stepwell wrote the document, which may then use a kind that is not in the registry. */

@@ -38,6 +38,8 @@ export const hasErrors = (diagnostics: Diagnostic[]): boolean =>
 
 const TOO_DEEP = `the document is nested deeper than the limit of ${MAX_JSON_DEPTH} levels`;
 
+const QUOTE_CRON = 'YAML cannot read a value that starts with * or @; put the pattern in quotes: "*/5 * * * *"';
+
 const keyOf = (key: unknown): string => String(isScalar(key) ? (key.value ?? "") : key);
 
 export class Source {
@@ -86,7 +88,9 @@ export class Source {
   }
 
   #fault(offset: number, message: string): void {
-    this.faults.push({ ...this.#position(offset), severity: "error", message });
+    const [position, last] = [this.#position(offset), this.faults.at(-1)];
+    if (message === QUOTE_CRON && last?.message === message && last.line === position.line) return;
+    this.faults.push({ ...position, severity: "error", message });
   }
 
   /** Reports repeated keys, and says whether all keys are plain and all aliases have an anchor. */
@@ -160,6 +164,7 @@ function explain({ code, message, pos }: YAMLError, text: string): string {
   if (line.startsWith("```")) return "remove the Markdown fence (```) around the document";
   if (line.includes(":\u00a0")) return "a no-break space follows the colon; type a plain space";
   if (/[:-] +CEL: /.test(line)) return 'YAML reads an unquoted CEL: … as a map; put the value in quotes: "CEL: …"';
+  if (/cron: +[*@]/.test(line)) return QUOTE_CRON;
   if (/[:-] +(\{\{|\$\{)/.test(line)) return `${message}; put a value with a placeholder in quotes`;
   return message;
 }

@@ -180,6 +180,8 @@ export function compileStep(id: string, written: unknown, around: Surroundings, 
   checkWrite(id, kind, written, around, report);
   if (valueAt(written, ["retry", "backoff"]) !== undefined && valueAt(written, ["retry", "max"]) === undefined)
     report.warn(["retry", "backoff"], "retry.backoff has no effect without retry.max, which is 0 when unset");
+  if (literals.on_timeout && !("timeout" in written) && !kind.defaultTimeoutMs)
+    report.warn(["on_timeout"], "on_timeout is never taken without a timeout");
   const calls = kind.group === "call";
   if (calls) checkCredentials(written, report);
 

@@ -27,6 +27,7 @@ import { isWithin, type Policy, type Problem, Report } from "./report.ts";
 import { retry } from "./retry.ts";
 import { START_NAMES } from "./step.ts";
 import { checkTool, toolBlock, workflowToolOf } from "./tools.ts";
+import { warnOfTriggerInputs } from "./trigger-inputs.ts";
 import { clashOf } from "./webhooks.ts";
 
 const RUN_NAMES = ["inputs", "input", "run", "steps", "vars", "env", "source", "memory"];
@@ -102,6 +103,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}, isStored = f
   if (clash) report.add([clash]);
   report.add(faultsOfBudget(top?.limits?.budget, policy.intelligence, ["limits", "budget"]));
   checkConcurrency(document, graph, report);
+  if (graph) warnOfTriggerInputs(document, graph, report);
   checkTool(document, graph, report);
   const durable = checkDurable(document.durable, graph, report);
   const keySite = siteFor([...START_NAMES, "inputs", "input"], report.within(["key"], "key"));

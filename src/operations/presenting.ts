@@ -39,6 +39,8 @@ export const presentStep = async (
   attempt: step.attempt,
   started_at: timeOf(step.startedAt),
   finished_at: timeOf(step.finishedAt),
+  waits_for: step.waitsFor,
+  due_at: timeOf(step.dueAt) ?? undefined,
   child: step.child,
   tokens: step.tokens,
   kept: step.kept,

@@ -18,6 +18,8 @@ const attemptRecord = z.object({
   attempt: z.int(),
   started_at: time.nullable(),
   finished_at: time.nullable(),
+  waits_for: z.string().optional().describe("What a suspended step waits for, where its kind does not say"),
+  due_at: time.optional().describe("When a suspended step wakes or times out, unless something comes first"),
   tokens: z.int().optional().describe("Of its model calls, in all its attempts and its bodies"),
   child: z.string().optional().describe("The run that a workflow step has started"),
   kept: z.literal(true).optional().describe("A retry took its outcome from an earlier run"),

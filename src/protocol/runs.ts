@@ -159,6 +159,9 @@ export interface StepView {
   kept?: true;
   /** For a top-level step: how its latest compensation stands. */
   compensation?: StepView;
+  /** While it is suspended: what for, and when it goes on if nothing comes first. */
+  waitsFor?: string;
+  dueAt?: number;
   /** A gate's page. */
   url?: string;
   /** Whoever has it can end the wait, so it is kept apart from `url`. */

@@ -50,8 +50,15 @@ export const cronPattern = z
     if (fault) context.addIssue(`${shown(pattern)} ${fault}`);
   });
 
+/** Node takes other three letters too, and reads `BST` as Dhaka and `AST` as Anchorage. */
+const ABBREVIATION = /^(?!UTC|UCT|GMT|[CEMW]ET|[EHM]ST|PRC|RO[CK])[A-Z]{3}$/i;
+
 /** An IANA name, in any letter case. */
 export const timeZone = z.string().transform((written, context) => {
+  if (ABBREVIATION.test(written.trim())) {
+    context.addIssue(`${shown(written)} is not an IANA time zone; name a place, such as Europe/London`);
+    return z.NEVER;
+  }
   try {
     return new Intl.DateTimeFormat("en", { timeZone: written.trim() }).resolvedOptions().timeZone;
   } catch {

@@ -53,9 +53,11 @@ const ALLOWED_SEPARATOR = "\0";
 
 // Only an error map sees the object schema, so it passes the allowed keys on in the message.
 const listAllowedKeys: z.core.$ZodErrorMap = (issue) => {
-  if (issue.code !== "unrecognized_keys" || !(issue.inst instanceof z.ZodObject)) return undefined;
+  if (!(issue.inst instanceof z.ZodObject)) return undefined;
   const fields = Object.entries<z.ZodType>(issue.inst.shape).filter(([, schema]) => isBuilt(schema));
-  return fields.map(([key]) => key).join(ALLOWED_SEPARATOR);
+  const keys = fields.map(([key]) => key);
+  if (issue.code === "unrecognized_keys") return keys.join(ALLOWED_SEPARATOR);
+  return issue.code === "invalid_type" ? ["Invalid input", ...keys].join(ALLOWED_SEPARATOR) : undefined;
 };
 
 export type Checked<Value> = { value: Value; findings?: never } | { value?: never; findings: Finding[] };
@@ -109,10 +111,13 @@ function explain(issue: z.core.$ZodIssue, parent: Path, root: Json, owner: strin
       if (issue.message !== "Invalid input" || !forms.length) return say(`${subject}: ${issue.message}`);
       return say(`${subject} must be ${forms.join(" or ")}, not ${quote(given)}`);
     }
-    case "invalid_type":
+    case "invalid_type": {
       if (issue.expected === "never") return [{ path, message: `${subject} ${issue.message}`, atKey: true }];
       if (!issue.message.startsWith("Invalid input")) return say(`${subject} ${issue.message}`);
-      return say(`${subject} must be ${formsOf(issue)}, not ${given === null ? "empty" : typeName(given)}`);
+      const keys = path.length ? issue.message.split(ALLOWED_SEPARATOR).slice(1) : [];
+      const hint = keys.length ? ` (its fields: ${keys.join(", ")})` : "";
+      return say(`${subject} must be ${formsOf(issue)}, not ${given === null ? "empty" : typeName(given)}${hint}`);
+    }
     case "invalid_value": {
       const hint = didYouMean(String(given), issue.values.map(String));
       return say(`${subject} must be ${formsOf(issue).join(" or ")}, not ${quote(given)}${hint}`);

@@ -67,7 +67,7 @@ test.concurrent("steps lists what happened inside a run's bodies", async ({ expe
 
 test.concurrent("show gives the URL that a run waits to be called at", async ({ expect }) => {
   const { id } = await server.reaches((await server.begin("called")).id, "suspended");
-  const [, url] = /^paid waits for a POST to (\S+)$/m.exec((await cli("show", id)).stdout);
+  const [, url] = /^paid waits until 20\S+ \(in .+\) for a POST to (\S+)$/m.exec((await cli("show", id)).stdout);
   expect((await fetch(url, { method: "POST" })).status).toBe(202);
 });
 

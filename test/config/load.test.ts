@@ -152,3 +152,11 @@ test("a change is one of the text or the listing that was read, not a touch or a
   writeFileSync(join(folder, "b.json"), "{}");
   expect(reader.change()).toBeDefined();
 });
+
+test("a workflow step that names no workflow of the configuration is a warning, in whatever order they load", () => {
+  const parent = (name) => ({ name: "parent", ...chain({ child: { kind: "workflow", name } }) });
+  const faultsOf = (name) => load({ workflows: [parent(name), flow("charge")] }).faults;
+  expect(faultsOf("charg")).toEqual([expect.stringContaining('has no workflow "charg"; did you mean "charge"?')]);
+  expect(faultsOf("other")).toEqual([expect.stringContaining("must be saved through the API")]);
+  expect([...faultsOf("charge"), ...faultsOf("{{ inputs.name }}")]).toEqual([]);
+});

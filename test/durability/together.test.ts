@@ -76,6 +76,7 @@ test.concurrent("a signal reaches only a run that its sender may see, and says w
     stdout: "Woke 1 wait.\n",
   });
   expect((await api.ended(foreign.id)).output.payload).toEqual([1]);
+  expect((await stepwell(["signal", "unheard"], { env })).stdout).toMatch(/^No run was waiting .* is not held/);
 });
 
 test.concurrent("a signal that races a timeout is heard exactly once, by that wait or the next", async ({ expect }) => {

@@ -81,6 +81,8 @@ describe("text that is not a workflow", () => {
     ],
     ["a bare placeholder", withStep("    kind: assign\n    value: {{ inputs.a }}"), /7:12: .*quotes/],
     ["a bare CEL:", withStep("    kind: assign\n    value: CEL: 1 + 1"), /7:12: .*quotes/],
+    ["a bare cron pattern", withStep("    kind: schedule\n    cron: */5 * * * *"), /7:\d+: .*pattern in quotes/],
+    ["a bare @daily", withStep("    kind: schedule\n    cron: @daily"), /7:\d+: .*pattern in quotes/],
     ["an alias with no anchor", withStep("    kind: *nope"), /6:11: .*nope/],
     ["an alias inside its anchor", "name: &a [*a]", /contains it/],
     ["more than 2 MiB", `# ${"x".repeat(2 ** 21)}`, /limit of 2 MiB/],

@@ -225,6 +225,7 @@ test.each([
   ['cron: "0 25 * * *"', "hour: 25"],
   ['cron: "@reboot"', "is not a cron pattern"],
   ['cron: "@daily", tz: Europe/Pariss', 'did you mean "Europe/Paris"?'],
+  ['cron: "@daily", tz: BST', "name a place"],
   ["every: 1h, catch_up: some", 'catch_up must be "none" or "one" or "all"'],
 ])("%s is refused: %s", (fields, cause) => {
   expect(errorsOf(scheduled(fields))).toEqual([expect.stringContaining(cause)]);

@@ -10,7 +10,7 @@ import { type InputOptions, inputsOf } from "../given.ts";
 import { canAsk } from "../terminal/asking.ts";
 import { Progress } from "../terminal/progress.ts";
 import { describeGate, describePause, howToAnswer, statusIn } from "../terminal/records.ts";
-import { asJson, printable, type Style, table, timeTaken } from "../terminal/text.ts";
+import { asJson, formatSpan, printable, type Style, table, timeTaken } from "../terminal/text.ts";
 import type { Remote } from "./remote.ts";
 
 const MAX_INPUTS_SHOWN = 500;
@@ -115,6 +115,14 @@ function stepTable(style: Style, steps: [id: string, step: StepRecord][]): strin
   return table([["STEP", "KIND", "STATUS", "ATTEMPTS", "TIME", "ERROR"], ...steps.map(rowOf)]);
 }
 
+/** A gate is described by itself. */
+function describeWait([id, { kind, status, url, waits_for, due_at }]: [string, StepRecord]): string[] {
+  if (status !== "suspended" || (url && !CALLED_BACK.includes(kind))) return [];
+  const what = url ? `a POST to ${url}` : waits_for;
+  const until = due_at && `until ${due_at} (in ${formatSpan(Math.max(0, Date.parse(due_at) - Date.now()))})`;
+  return what || until ? [printable([id, "waits", until, what && `for ${what}`].filter(Boolean).join(" "))] : [];
+}
+
 function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, gates: GateRecord[]): string {
   const { compensation: tally } = run;
   const facts = {
@@ -140,16 +148,14 @@ function describeRun({ style, suggest }: Remote, run: RunRecord, output: Json, g
   const undone = steps.flatMap(([id, { compensation }]): typeof steps =>
     compensation ? [[`${id}.compensate`, compensation]] : [],
   );
-  const callbacks = steps.flatMap(([id, { kind, status, url }]) =>
-    url && status === "suspended" && CALLED_BACK.includes(kind) ? printable(`${id} waits for a POST to ${url}`) : [],
-  );
+  const waits = steps.flatMap(describeWait).join("\n");
   return [
     table(head.toSpliced(2, 0, [style("dim", "Status"), statusIn(style, run.status)])),
     stepTable(style, [...steps, ...undone]),
     ...(Object.values(run.steps).some(({ child }) => child)
       ? [`Its children: ${suggest("runs", "--parent", run.id)}`]
       : []),
-    ...callbacks,
+    ...(waits ? [waits] : []),
     ...gates.map((gate) => `${describeGate(gate, style)}\n${howToAnswer(gate, suggest)}`),
     ...(output === null ? [] : [`${style("dim", "Output")}\n${asJson(output)}`]),
   ].join("\n\n");

@@ -8,8 +8,9 @@ export async function signal(
   { payload, run }: { payload?: string; run?: string },
 ): Promise<void> {
   const { delivered } = await client.signal(name, { payload: jsonFlag("--payload", payload), run });
-  const isHeld = run !== undefined && !delivered;
-  print({ delivered }, () =>
-    printable(isHeld ? `Run ${run} holds "${name}" until it waits for it.` : `Woke ${counted(delivered, "wait")}.`),
-  );
+  const unheard =
+    run === undefined
+      ? `No run was waiting for "${name}". It has reached any signal start of that name, and is not held; --run holds it for one run.`
+      : `Run ${run} holds "${name}" until it waits for it.`;
+  print({ delivered }, () => printable(delivered ? `Woke ${counted(delivered, "wait")}.` : unheard));
 }

@@ -7,7 +7,8 @@ import type { Remote } from "./remote.ts";
 /** An optional one has a question mark. */
 function inputNames({ input_schema: schema }: WorkflowRecord): string {
   const [properties, required] = [valueAt(schema, ["properties"]), [valueAt(schema, ["required"])].flat()];
-  const names = isObject(properties) ? Object.keys(properties) : [];
+  const described = isObject(properties) ? Object.keys(properties) : [];
+  const names = [...new Set([...described, ...required.filter((name) => typeof name === "string")])];
   return shorten(names.map((name) => (required.includes(name) ? name : `${name}?`)).join(", "), 40);
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isTemplated } from "../../expressions/placeholders.ts";
 import type { MailCall } from "../../protocol/calls.ts";
 import { asText, type Json } from "../../values/json.ts";
 import { inMib, MAX_VALUE_BYTES } from "../../values/limits.ts";
@@ -27,6 +28,10 @@ export function compose(id: string, { to, subject, text, html }: Draft): MailCal
 export const warnOfNoServer = (path: string[], { email }: Limits): Finding[] =>
   email === false ? [{ path, message: "no mail can be sent, since the configuration has no email key" }] : [];
 
+const isEmail = (channel: string): boolean => channel.toLowerCase() === "email";
+const unsupported = (channel: string): string =>
+  `channel "${shorten(channel, 40)}" is not supported; the only channel is email`;
+
 export const notify = defineKind({
   name: "notify",
   group: "call",
@@ -42,11 +47,13 @@ export const notify = defineKind({
     channel: z.string().default("email"),
   },
   placementAt: ([field]) => (field === "to" ? "recipients" : field === "html" ? "html" : "text"),
-  warn: (_written, limits) => warnOfNoServer(["kind"], limits),
+  warn: ({ channel }, limits) =>
+    typeof channel === "string" && !isTemplated(channel) && !isEmail(channel)
+      ? [{ path: ["channel"], message: `${unsupported(channel)}; post to a chat with an http step` }]
+      : warnOfNoServer(["kind"], limits),
   begin({ channel, ...draft }, { idempotencyKey }): Action<null> {
     try {
-      if (channel.toLowerCase() !== "email")
-        throw new Error(`channel "${shorten(channel, 40)}" is not supported; the only channel is email`);
+      if (!isEmail(channel)) throw new Error(unsupported(channel));
       return { type: "call", call: compose(idempotencyKey, draft), memo: null };
     } catch (error) {
       return { ...fail(messageOf(error)), final: true };

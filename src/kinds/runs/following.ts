@@ -25,6 +25,7 @@ export const FOLLOWING = {
     return {
       type: "wait",
       memo: run,
+      waitsFor: `the end of run ${run}`,
       tell: [letter("Run", run, "event", subscription)],
       abandon: [letter("Run", run, "event", { type: "unsubscribe", name })],
     };

@@ -27,6 +27,7 @@ export const join = defineKind({
     return {
       type: "wait",
       memo: { min, partials },
+      waitsFor: `the end of ${min} of its ${handles.length} handles`,
       tell: [letter("Join", id, "open", { waiter, handles, min, onlyOf: boundOf(run)?.id })],
       expire: letter("Join", id, "expire", null),
       leave: [letter("Join", id, "close", null)],

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isTemplated } from "../../expressions/placeholders.ts";
 import type { ChildNews, ChildOrder } from "../../protocol/children.ts";
 import { letter } from "../../protocol/letters.ts";
 import { boundOf } from "../../protocol/reach.ts";
@@ -6,7 +7,7 @@ import type { Ending } from "../../protocol/runs.ts";
 import { MAX_CHILD_DEPTH, MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { json, name, text } from "../../values/shapes.ts";
 import { checkFits } from "../../values/size.ts";
-import { sha256 } from "../../values/text.ts";
+import { didYouMean, sha256 } from "../../values/text.ts";
 import { type Action, defineKind, done, type Failure, fail, type StepContext, type Success } from "../kind.ts";
 import { outcomeOf } from "./following.ts";
 
@@ -88,6 +89,11 @@ export const workflow = defineKind({
     mode === "detached" && cascade === true
       ? [{ path: ["cascade"], message: "a detached child is never cancelled with its parent; use mode: async" }]
       : [],
+  warn({ name }, { workflows }) {
+    if (!workflows || typeof name !== "string" || isTemplated(name) || workflows.includes(name)) return [];
+    const hint = didYouMean(name, workflows) || ", so it must be saved through the API";
+    return [{ path: ["name"], message: `the configuration has no workflow "${name}"${hint}` }];
+  },
   begin: (fields, context) => startChild(fields, rightsOver(context), context),
   onHeard(value, memo: Memo) {
     const heard = value as ChildNews | Ending;

@@ -31,8 +31,11 @@ export const schedule = defineKind({
     ["cron", "every", "at"].some((key) => key in written)
       ? [...atMostOneOf(written, "every", "cron"), ...atMostOneOf(written, "every", "at")]
       : [{ path: [], message: "a schedule needs `cron`, `every` or `at`" }],
-  warn: (written) =>
-    "tz" in written && !("cron" in written) ? [{ path: ["tz"], message: "tz has no effect without cron" }] : [],
+  warn(written) {
+    if (typeof written.at === "string" && /\d[:-]\d|\d ?[ap]m/i.test(written.at))
+      return [{ path: ["at"], message: 'at is a delay from the arming; for a time, write cron, such as "0 9 * * *"' }];
+    return "tz" in written && !("cron" in written) ? [{ path: ["tz"], message: "tz has no effect without cron" }] : [];
+  },
   keeper: (_, key) => ({ service: "Schedule", key }),
   begin: ({ inputs }) => done(inputs ?? {}),
 });

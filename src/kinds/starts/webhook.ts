@@ -62,5 +62,14 @@ export const webhook = defineKind({
     ...contradictionsIn(written),
     ...(isObject(written.into) ? checkDeclared(written.into, limits, ["into"]) : []),
   ],
+  warn: ({ idempotency: key }) =>
+    typeof key === "string" && /^(payload|body|query|headers)\.[\w.-]+$/.test(key)
+      ? [
+          {
+            path: ["idempotency"],
+            message: `idempotency is read as the name of a header; did you mean "{{ ${key} }}"?`,
+          },
+        ]
+      : [],
   begin: ({ inputs }) => done(inputs ?? {}),
 });

@@ -7,7 +7,7 @@ import { boundOf } from "../../../protocol/reach.ts";
 import type { RunSummary } from "../../../protocol/runs.ts";
 import { positiveDuration } from "../../../values/duration.ts";
 import type { Json } from "../../../values/json.ts";
-import { messageOf } from "../../../values/text.ts";
+import { messageOf, shorten } from "../../../values/text.ts";
 import { type Action, done, fail, type StepContext, type Wait } from "../../kind.ts";
 import { defineForm } from "../form.ts";
 
@@ -77,7 +77,8 @@ async function look(memo: Memo, context: StepContext, expression: Expression): P
   if (verdict && !IS_ABSENT.test(verdict)) return fail(verdict);
   const polls = known.size > 0 || READS_CLOCK.test(expression.source) || reads(expression, "memory");
   const wakeInMs = polls ? nextPollMs(memo, context.now) : undefined;
-  return { type: "wait", memo: { ...memo, absent: verdict || undefined }, watches: true, wakeInMs };
+  const waitsFor = `the condition ${shorten(expression.source, 200)}`;
+  return { type: "wait", memo: { ...memo, absent: verdict || undefined }, waitsFor, watches: true, wakeInMs };
 }
 
 const supported = condition.superRefine((expression, context) => {

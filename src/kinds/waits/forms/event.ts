@@ -45,6 +45,7 @@ export const onEvent = defineForm("event", {
     return {
       type: "wait",
       memo: {},
+      waitsFor: `${match ? "a matching" : "an"} event "${pattern}" on the stream ${stream}`,
       ask: letter("Stream", stream, "watch", { waiter, pattern, deadlineAt, sieve, takesAny: !match }),
       // The stream orders the timeout behind the events that came in time.
       expire: letter("Stream", stream, "forget", { waiter, expired: true }),

@@ -14,6 +14,7 @@ export const onSignal = defineForm("signal", {
     return {
       type: "wait",
       memo: null,
+      waitsFor: `the signal "${name}"`,
       ask: letter("Mailbox", waiter.run, "listen", wait),
       expire: letter("Wait", id, "decide", { waiter, verdict: { type: "expired" } }),
       abandon: [letter("Mailbox", waiter.run, "leave", { ...wait, heard: false })],
