@@ -1,10 +1,11 @@
 /** What `GET /v1/runs/:id/events` sends. */
 import type { StepRecord, VoteRecord } from "../operations/records.ts";
 import type { HistoryEntry } from "../protocol/runs.ts";
+import type { JsonObject } from "../values/json.ts";
 
 type Head = { seq: number; at: string };
 
-export type StepEventRecord = Head & StepRecord & { type: "step"; step: string };
+export type StepEventRecord = Head & StepRecord & { type: "step"; step: string; input?: JsonObject };
 
 type Presented<Entry> = Entry extends { type: "step" }
   ? StepEventRecord

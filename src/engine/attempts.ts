@@ -10,6 +10,7 @@ import { awaitCall } from "./callbacks.ts";
 import { makeCall } from "./calls.ts";
 import { decline, failAttempt, finish, refuse, succeed } from "./conclusions.ts";
 import { mailGate } from "./gate-mail.ts";
+import { noteGiven } from "./given.ts";
 import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
 import { consult, takeUpTalk } from "./models/talk.ts";
 import { countTokens, stopsAtLimit } from "./models/tokens.ts";
@@ -83,8 +84,11 @@ async function launch(machine: Machine, place: Place): Promise<void> {
   const { step, state } = place;
   let timeout: number | undefined;
   let cacheKey: string | undefined;
+  let given: Record<string, unknown> | undefined;
   const outcome = await compute(machine, place, async (context, environment) => {
-    const fields = await step.fields.render(environment);
+    const fields = await step.fields.render(environment, (filled) => {
+      given = filled;
+    });
     const own = step.kind.timeoutOf?.(fields);
     timeout = own ? Math.min(own, fields.timeout ?? own) : fields.timeout;
     const action = await step.kind.begin(Object.assign({}, step.literals, fields), context);
@@ -95,7 +99,9 @@ async function launch(machine: Machine, place: Place): Promise<void> {
   state.flight = { on: "retry", clearance: state.flight?.clearance, timeoutMs, retryUntil };
   const action = "value" in outcome ? outcome.value : fail(messageOf(outcome.error));
   if (step.policies && holdsBack(machine, place, action, cacheKey)) return;
+  const entries = machine.history.length;
   await act(machine, place, takeUpTalk(place) ?? action);
+  if (given) noteGiven(machine, place, given, entries);
 }
 
 /** Asks the step's kind for an action, and carries it out. */

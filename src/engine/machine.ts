@@ -125,6 +125,7 @@ export class Machine {
     state.status = status;
     this.changedScopes.add(scope.key);
     if (isSettled(status) && state.startedAt !== undefined) state.finishedAt = this.now;
+    if (state.shown) this.state.sawSensitive = true;
     const step = viewOfStep(state, place.id);
     if (state.undo && status === "done") keepUndo(this, state.undo, state);
     if (isSettled(status)) state.undo = state.unanswered = undefined;

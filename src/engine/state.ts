@@ -40,6 +40,8 @@ export interface RunState extends RunSummary {
   watching?: string[];
   /** What its callback tokens are made from. */
   secret?: string;
+  /** A step has had an output that is not to be shown. */
+  sawSensitive?: true;
   lineage?: Lineage;
   inheritance?: Inheritance;
   subscribers?: Record<string, Letter>;

@@ -95,10 +95,16 @@ export class Fields {
     return !this.#template.dynamicPaths.some((dynamic) => isWithin(path, dynamic) || isWithin(dynamic, path));
   }
 
-  async render(environment: Environment): Promise<Rendered> {
+  get varying(): string[] {
+    return this.#varying.map(([field]) => field);
+  }
+
+  /** `onFilled` sees the fields before they are checked, if any has a placeholder. */
+  async render(environment: Environment, onFilled?: (filled: Rendered) => void): Promise<Rendered> {
     if (this.#constant && !this.onRender) return this.#constant;
     const filled = (await this.#template.render(environment)) as Rendered;
     this.onRender?.(filled, environment);
+    if (this.#varying.length) onFilled?.(filled);
     return this.#parseVarying(filled) ?? this.#parseAll(filled);
   }
 

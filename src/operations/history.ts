@@ -12,6 +12,7 @@ import type { Position } from "../restate/listings.ts";
 import type { JsonObject } from "../values/json.ts";
 import { type Paging, pageOf, positionOf } from "./cursors.ts";
 import type { Deployment } from "./deployment.ts";
+import { isOperator } from "./permissions.ts";
 import { presentStep, presentVote } from "./presenting.ts";
 import { type InstanceRecord, timeOf } from "./records.ts";
 import { findRun, follow } from "./runs.ts";
@@ -29,10 +30,18 @@ async function readPage({ restate }: Deployment, id: string, page: number, after
   return numbered?.filter(({ seq }) => seq > after) ?? null;
 }
 
-async function presentEvent(deployment: Deployment, run: RunView, { seq, entry }: Numbered): Promise<EventRecord> {
+async function presentEvent(
+  deployment: Deployment,
+  reader: Principal,
+  run: RunView,
+  { seq, entry }: Numbered,
+): Promise<EventRecord> {
   const head = { seq, type: entry.type, at: timeOf(entry.at) };
-  if (entry.type === "step")
-    return { ...head, step: entry.step.id, ...(await presentStep(deployment, run, entry.step)) };
+  if (entry.type === "step") {
+    // A field may hold memory or a callback's URL, which a run's own principal may have no other way to read.
+    const given = entry.input && isOperator(reader) && { input: entry.input };
+    return { ...head, step: entry.step.id, ...(await presentStep(deployment, run, entry.step)), ...given };
+  }
   if (entry.type === "gate.decided") return { ...entry, ...head, votes: entry.votes.map(presentVote) };
   return { ...entry, ...head };
 }
@@ -55,7 +64,7 @@ export async function watchRun(
       const entries = await readPage(deployment, id, page, after);
       if (entries) {
         page++;
-        for (const numbered of entries) yield await presentEvent(deployment, run, numbered);
+        for (const numbered of entries) yield await presentEvent(deployment, principal, run, numbered);
       } else if (hasEnded(run.status)) return;
       else {
         yield null;

@@ -32,13 +32,6 @@ export const stepRecord = attemptRecord
 
 export const instanceRecord = stepRecord.extend({ id: z.string() }).meta({ id: "StepInstance" });
 
-export const stepInputRecord = z
-  .object({
-    input: z.record(z.string(), json).nullable().describe("The step's fields with their expressions filled in"),
-    note: z.string().nullable().describe("Why the input is missing, or may differ from what the step was given"),
-  })
-  .meta({ id: "RenderedFields" });
-
 export const runSummaryRecord = z
   .object({
     id: z.string(),
@@ -178,7 +171,6 @@ export const diagnosticRecord = z
 
 export type StepRecord = z.output<typeof stepRecord>;
 export type InstanceRecord = z.output<typeof instanceRecord>;
-export type StepInputRecord = z.output<typeof stepInputRecord>;
 export type RunSummaryRecord = z.output<typeof runSummaryRecord>;
 export type RunRecord = z.output<typeof runRecord>;
 export type PauseRecord = z.output<typeof pauseRecord>;

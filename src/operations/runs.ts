@@ -2,9 +2,10 @@ import type { Principal } from "../protocol/principals.ts";
 import { isRunId, noSuchRun } from "../protocol/reach.ts";
 import { hasEnded, type RunSummary, type RunView } from "../protocol/runs.ts";
 import { type RunFilter, selectRuns } from "../restate/listings.ts";
+import type { Json } from "../values/json.ts";
 import { type Paging, pageOf, positionOf } from "./cursors.ts";
 import type { Deployment } from "./deployment.ts";
-import { isOperator, maySeeRun, requireGrant } from "./permissions.ts";
+import { isOperator, maySeeRun, maySeeWorkflow, requireGrant } from "./permissions.ts";
 import { presentRun, presentSummary } from "./presenting.ts";
 import type { RunRecord, RunSummaryRecord } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -68,6 +69,19 @@ export const getRun = async (
   patience: Patience = {},
 ): Promise<RunRecord> =>
   presentRun(deployment, await awaitEnd(deployment, await findRun(deployment, principal, id), patience), principal);
+
+/** The document that the run is pinned to, which may since have been replaced or deleted. */
+export async function getRunDefinition(
+  deployment: Deployment,
+  principal: Principal,
+  id: string,
+): Promise<{ hash: string; definition: Json }> {
+  const { hash } = await findSummary(deployment, principal, id);
+  const definition = await deployment.store.definition(hash);
+  if (!maySeeWorkflow(principal, definition))
+    throw new Refusal("forbidden", "the access of this run's workflow does not admit you");
+  return { hash, definition: definition.document };
+}
 
 export async function listRuns(
   { restate }: Deployment,

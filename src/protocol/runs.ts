@@ -1,4 +1,4 @@
-import type { Json } from "../values/json.ts";
+import type { Json, JsonObject } from "../values/json.ts";
 import type { Budget } from "./budgets.ts";
 import type { CallResult, MailReceipt } from "./calls.ts";
 import type { GateOutcome, Vote } from "./gates.ts";
@@ -186,7 +186,8 @@ export type HistoryEntry = { at: number } & (
   /** The run takes this status once its compensations have run. */
   | { type: "compensating"; status: EndStatus; reason?: string; by?: string }
   | PauseEntry
-  | { type: "step"; step: StepView; trace?: Trace }
+  /** An attempt's first entry has `input`: the beginning of each field that the run filled in. */
+  | { type: "step"; step: StepView; trace?: Trace; input?: JsonObject }
   | { type: "checkpoint"; step: string; name: string | null }
   | { type: "gate.opened"; gate: string; step: string; question: string }
   | { type: "cache.hit"; step: string }

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { PHONE, sees, seesNo, test, useConsole } from "../support/browser.ts";
+import { button, PHONE, sees, seesNo, test, useConsole } from "../support/browser.ts";
 import { chain, tokenOf } from "../support/stepwell.ts";
 
 const { api, open } = await useConsole();
@@ -13,8 +13,6 @@ async function ask(gate, inputs = {}) {
   const [{ id }] = await api.gates(run.id);
   return { run: run.id, id, link: `/approvals/${id}` };
 }
-
-const button = (within, name) => within.getByRole("button", { name, exact: true });
 
 test("on a phone, a mailed link survives sign-in, and its gate is approved with a comment", async () => {
   const { run, link } = await ask({

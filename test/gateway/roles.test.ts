@@ -47,6 +47,7 @@ test.each([
   ["POST /v1/validate", [OK, 403, 403, 403, 403], DOCUMENT],
   ["GET /v1/runs/{own run}", [OK, OK, OK, OK, OK]],
   ["GET /v1/runs/{alice's run}", [OK, OK, 404, 404, 404]],
+  ["GET /v1/runs/{alice's run}/definition", [OK, OK, 404, 404, 404]],
   ["GET /v1/runs/{alice's run}/steps", [OK, OK, 404, 404, 404]],
   ["GET /v1/runs/{alice's run}/events", [OK, OK, 404, 404, 404]],
   ["GET /v1/artifacts/{own artifact}", [OK, OK, OK, OK, OK]],

@@ -23,6 +23,8 @@ export const test = base.skipIf(!executablePath);
 
 export const launch = () => chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 
+export const button = (within, name) => within.getByRole("button", { name, exact: true });
+
 /** Waits until it is there to be seen, or until it is not. */
 export const sees = (locator: Locator) => locator.first().waitFor();
 export const seesNo = (locator: Locator) => locator.first().waitFor({ state: "hidden" });

@@ -8,7 +8,6 @@ export type {
   PauseRecord,
   RunRecord,
   RunSummaryRecord,
-  StepInputRecord,
   StepRecord,
   VoteRecord,
   WorkflowDetail,

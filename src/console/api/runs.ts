@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../values/json.ts";
 import { listing, reading } from "./cache.ts";
-import type { RunRecord, RunSummaryRecord, StepInputRecord } from "./records.ts";
+import type { RunRecord, RunSummaryRecord } from "./records.ts";
 import { path } from "./request.ts";
 
 export type RunFilter = Partial<Record<"workflow" | "status" | "key" | "parent", string>>;
@@ -14,11 +14,4 @@ export const definitionOf = ({ id, hash }: RunSummaryRecord) => ({
   ...reading<{ definition: JsonObject }>(path`/runs/${id}/definition`),
   queryKey: ["definitions", hash] as unknown[],
   staleTime: "static" as const,
-});
-
-/** `attempt` tells one attempt or pass of the step from the next. */
-export const inputOf = (run: string, step: string, attempt: string) => ({
-  ...reading<StepInputRecord>(path`/runs/${run}/steps/${step}/input`),
-  queryKey: ["inputs", run, step, attempt] as unknown[],
-  staleTime: 60_000,
 });

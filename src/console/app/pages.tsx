@@ -7,6 +7,10 @@ import { Empty, Loading } from "../components/states.tsx";
 
 const Inbox = lazy(() => import("../pages/approvals/inbox.tsx"));
 const Approval = lazy(() => import("../pages/approvals/approval.tsx"));
+const Runs = lazy(() => import("../pages/runs/list.tsx"));
+const Run = lazy(() => import("../pages/runs/run.tsx"));
+const Workflows = lazy(() => import("../pages/workflows/list.tsx"));
+const Workflow = lazy(() => import("../pages/workflows/workflow.tsx"));
 
 class Boundary extends Component<{ children: ReactNode }, { error?: Error }> {
   override state: { error?: Error } = {};
@@ -41,6 +45,10 @@ export function Pages(): ReactNode {
           </Route>
           <Route path="/approvals" component={Inbox} />
           <Route path="/approvals/:id" component={Approval} />
+          <Route path="/runs" component={Runs} />
+          <Route path="/runs/:id" component={Run} />
+          <Route path="/workflows" component={Workflows} />
+          <Route path="/workflows/:name" component={Workflow} />
           <Route>
             <Empty icon={Compass} title="There is no such page" action={home} />
           </Route>

@@ -1,7 +1,7 @@
 /** What surrounds every page: the navigation, the account, and word of a lost connection or a paused deployment. */
 import "./shell.css";
 import { useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
-import { Inbox, LogOut, type LucideIcon, Monitor, Moon, Pause, Sun, WifiOff } from "lucide-react";
+import { Activity, Inbox, LogOut, type LucideIcon, Monitor, Moon, Pause, Sun, WifiOff, Workflow } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { openGates } from "../api/approvals.ts";
@@ -108,6 +108,8 @@ export const Shell = ({ children }: { children: ReactNode }): ReactNode => (
         <Section href="/approvals" icon={Inbox} name="Approvals">
           <WaitingCount />
         </Section>
+        <Section href="/runs" icon={Activity} name="Runs" />
+        <Section href="/workflows" icon={Workflow} name="Workflows" />
       </nav>
       <Account />
     </header>

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { type EventRecord, listInstances, watchRun } from "../../operations/history.ts";
 import { instanceRecord, runRecord, runSummaryRecord } from "../../operations/records.ts";
 import { retryRun } from "../../operations/retrying.ts";
-import { cancelRun, getRun, listRuns } from "../../operations/runs.ts";
+import { cancelRun, getRun, getRunDefinition, listRuns } from "../../operations/runs.ts";
 import { startRun } from "../../operations/starting.ts";
 import { hasEnded, RUN_STATUSES } from "../../protocol/runs.ts";
 import { json } from "../../values/shapes.ts";
@@ -87,6 +87,19 @@ export const runRoutes: Routes = async (app) => {
     },
     ({ principal, params, query }, reply) =>
       getRun(deployment, principal, params.id, { waitMs: query.wait, signal: untilGone(reply) }),
+  );
+
+  app.get(
+    "/runs/:id/definition",
+    {
+      schema: {
+        tags,
+        summary: "Get the document that a run is pinned to",
+        params: withId,
+        response: { 200: z.object({ hash: z.string(), definition: json }), ...failures },
+      },
+    },
+    ({ principal, params }) => getRunDefinition(deployment, principal, params.id),
   );
 
   app.get(

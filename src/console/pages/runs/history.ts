@@ -10,6 +10,8 @@ export interface Instance {
   id: string;
   site: string;
   latest: StepEventRecord;
+  /** Of its latest attempt. */
+  input?: StepEventRecord["input"];
   /** The last event of each attempt that has failed. */
   failures: StepEventRecord[];
 }
@@ -52,6 +54,7 @@ export class History {
       this.byId.set(id, instance);
     }
     instance.latest = event;
+    instance.input = event.input ?? instance.input;
     this.hasChildren ||= Boolean(event.child) || event.kind === "workflow" || event.kind === "subagent";
     if (event.error && instance.failures.at(-1)?.attempt !== event.attempt) instance.failures.push(event);
   }

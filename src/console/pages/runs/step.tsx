@@ -1,12 +1,10 @@
 /** The panel of one step: an instance, or all the instances of a step in a body. */
-import { useQuery } from "@tanstack/react-query";
 import { ArrowLeft, CircleDot } from "lucide-react";
 import type { ReactNode } from "react";
 import { hasEnded } from "../../../protocol/runs.ts";
 import type { StepRecord } from "../../api/records.ts";
-import { inputOf } from "../../api/runs.ts";
 import { Button, CopyButton } from "../../components/button.tsx";
-import { formatCount, sentence } from "../../components/format.ts";
+import { formatCount } from "../../components/format.ts";
 import type { OutlineStep } from "../../components/graph/outline.ts";
 import { Facts } from "../../components/page.tsx";
 import { Notice } from "../../components/states.tsx";
@@ -28,23 +26,10 @@ const MAX_LISTED = 50;
 
 type StepProps = RunView & { id: string };
 
-function Input({ run, id, step }: { run: string; id: string; step: StepRecord }): ReactNode {
-  const { data, error } = useQuery(inputOf(run, id, `${step.started_at} ${step.attempt}`));
-  const caveat = data?.note ?? error?.message;
-  const note = caveat && <p className="faint small prose">{sentence(caveat)}</p>;
-  if (!data?.input) return note && <Section title="Input">{note}</Section>;
-  return (
-    Object.keys(data.input).length > 0 && (
-      <Data title="Input" value={data.input}>
-        {note}
-      </Data>
-    )
-  );
-}
-
 function Attempted({ run, history, id, step, onSelect }: StepProps & { step: StepRecord }): ReactNode {
   const { kind, status, attempt, error, started_at, finished_at, tokens, child, url } = step;
-  const failures = history.byId.get(id)?.failures.filter((one) => one.attempt < attempt) ?? [];
+  const instance = history.byId.get(id);
+  const failures = instance?.failures.filter((one) => one.attempt < attempt) ?? [];
   const votes = history.votes.filter((vote) => vote.step === id).map(({ step: _, ...vote }) => vote);
   const notes = history.notes.filter((note) => "step" in note && note.step === id && note.type !== "gate.decided");
   const related = (name: string, words: string): ReactNode =>
@@ -75,7 +60,7 @@ function Attempted({ run, history, id, step, onSelect }: StepProps & { step: Ste
           <p className="value prose">{url}</p>
         </Section>
       )}
-      {attempt > 0 && <Input run={run.id} id={id} step={step} />}
+      {instance?.input && <Data title="Input" value={instance.input} />}
       {(step.output !== null || status === "done") && <Data title="Output" value={step.output} />}
       {votes.length > 0 && (
         <Section title="Decisions">
