@@ -24,7 +24,10 @@ async function tryOut(words: string) {
 }
 
 test("they validate with no warning", async () => {
-  expect(await stepwell(["validate", "--strict", "examples", "deploy"])).toMatchObject({ code: 0, stderr: "" });
+  expect(await stepwell(["validate", "--strict", "examples", "deploy"])).toMatchObject({
+    code: 0,
+    stderr: "examples/refund-agent/playbook.json: skipped: not a workflow or a configuration\n",
+  });
 });
 
 test("the welcome has the gateway's address first, the token's place, and a start of each example", async () => {

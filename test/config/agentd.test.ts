@@ -184,10 +184,9 @@ workflows:
   expect(diagnostics).toEqual([]);
   expect(config.vars).toEqual({ host: "crm.example", region: "eu", price: "$5", runs: 3 });
   expect(config.limits.max_runs).toBe(3);
-  expect(config.mcp.servers).toMatchObject([
-    { endpoint: ["https://crm.example/mcp"] },
-    { args: [["-c"], [`exec \${SHELLS_OWN}`]] },
-  ]);
+  const [crm, local] = config.mcp.servers;
+  expect(crm.endpoint).toEqual(["https://crm.example/mcp"]);
+  expect(local.args.map((parts) => parts.join(""))).toEqual(["-c", `exec \${SHELLS_OWN}`]);
   expect(config.workflows[0].steps.f.output).toBe(`\${'\${CRM_HOST}'}`);
 });
 
