@@ -41,6 +41,7 @@ export const message = defineKind({
   name: "message",
   group: "wait",
   summary: "Puts a message into a conversation, for a step that waits there or else for the agent",
+  output: ["delivered", "conversation", "depth", "contextId", "message", "principal"],
   fields: {
     to: text.pipe(conversationName),
     text: text.optional(),
