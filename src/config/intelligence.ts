@@ -8,7 +8,7 @@ import { EFFORTS } from "../protocol/model-calls.ts";
 import { positiveDuration } from "../values/duration.ts";
 import type { Path } from "../values/json.ts";
 import { MAX_CALL_MS } from "../values/limits.ts";
-import { type Finding, name, notBuilt, oneLine, oneOrMany } from "../values/shapes.ts";
+import { type Finding, name, oneLine, oneOrMany, refused } from "../values/shapes.ts";
 import { didYouMean } from "../values/text.ts";
 import { secretHeaders, secretUrl } from "./connectors.ts";
 
@@ -31,7 +31,7 @@ const provider = z.strictObject({
   headers: secretHeaders.default({}),
   timeout: positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "it must be at most 1d").optional(),
   structured_output: z.enum(["auto", "prompt"]).default("auto"),
-  ...notBuilt("auth"),
+  auth: refused("is not supported: give the credential as token, or in headers"),
 });
 
 const model = z.strictObject({

@@ -9,7 +9,7 @@ import { subject } from "../protocol/streams.ts";
 import { positiveDuration, rate } from "../values/duration.ts";
 import { type JsonObject, valueAt } from "../values/json.ts";
 import { MAX_CALL_MS } from "../values/limits.ts";
-import { type Finding, json, name, notBuilt, oneOrMany } from "../values/shapes.ts";
+import { type Finding, json, name, oneOrMany, refused } from "../values/shapes.ts";
 import { oauth2, secretHeaders, secretUrl, secretValue } from "./connectors.ts";
 
 const SET_BY_THE_CLIENT = /^(mcp-(protocol-version|method|name|session-id|param-.*)|last-event-id)$/i;
@@ -82,7 +82,7 @@ const server = z
     exclude: toolPatterns.optional(),
     timeout: callTimeout.optional(),
     event_grants: oneOrMany(grant).superRefine(namedOnce("the grant for")).optional(),
-    ...notBuilt("events"),
+    events: refused("is not supported: grant the event in event_grants, and have a step wait for it"),
   })
   .superRefine((written, context) => {
     if (!written.endpoint === !written.command) return context.addIssue("it needs either endpoint or command");

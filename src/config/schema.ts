@@ -8,7 +8,7 @@ import type { Retention } from "../protocol/streams.ts";
 import { positiveDuration } from "../values/duration.ts";
 import { MAX_CALL_MS, MAX_DEPLOYMENT_RUNS, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { mailbox } from "../values/mailbox.ts";
-import { json, labels, name, notBuilt, oneOrMany } from "../values/shapes.ts";
+import { json, labels, name, oneOrMany } from "../values/shapes.ts";
 import { a2a } from "./a2a.ts";
 import { connector } from "./connectors.ts";
 import { intelligence } from "./intelligence.ts";

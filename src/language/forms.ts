@@ -1,7 +1,7 @@
 /** Chooses the form of a `wait`. What it listens on decides what the loader checks, so it cannot come from data. */
 import { isTemplated } from "../expressions/placeholders.ts";
 import type { Kind } from "../kinds/kind.ts";
-import { WAIT_FORM_NAMES, WAIT_FORMS } from "../kinds/waits/wait.ts";
+import { WAIT_FORMS } from "../kinds/waits/wait.ts";
 import { asText, type JsonObject } from "../values/json.ts";
 import { didYouMean, shorten } from "../values/text.ts";
 import type { Report } from "./report.ts";
@@ -11,12 +11,11 @@ export const titleOf = ({ name, form }: Kind): string => `kind "${name}"${form ?
 export function findForm({ on: written }: JsonObject, report: Report): Kind | undefined {
   const kind = WAIT_FORMS.find(({ form }) => form === written);
   if (kind) return kind;
-  const built = WAIT_FORMS.map(({ form }) => form).join(", ");
-  if (written === undefined) return void report.error([], `kind "wait" requires field "on" (one of ${built})`);
+  const names = WAIT_FORMS.map(({ form }) => String(form));
+  const forms = names.join(", ");
+  if (written === undefined) return void report.error([], `kind "wait" requires field "on" (one of ${forms})`);
   const on = asText(written);
   if (isTemplated(on))
     report.error(["on"], "`on` is fixed by the definition, which is checked when it loads, so it cannot be templated");
-  else if (WAIT_FORM_NAMES.includes(on))
-    report.error(["on"], `wait {on: ${on}} is not supported by this version of Stepwell`);
-  else report.error(["on"], `on must be one of ${built}, not "${shorten(on, 60)}"${didYouMean(on, WAIT_FORM_NAMES)}`);
+  else report.error(["on"], `on must be one of ${forms}, not "${shorten(on, 60)}"${didYouMean(on, names)}`);
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Kind } from "../kinds/kind.ts";
 import { KINDS } from "../kinds/registry.ts";
 import type { JsonObject } from "../values/json.ts";
-import { isBuilt } from "../values/shapes.ts";
+import { isAccepted } from "../values/shapes.ts";
 import { renderedShapeOf } from "./fields.ts";
 import { toJsonSchema } from "./published-schema.ts";
 import { literalShapeOf } from "./step.ts";
@@ -35,7 +35,7 @@ function describe(): KindListing {
     const { name, aliases = [], form = null, group, summary, contains = null } = kind;
     const own = { ...kind.fields, ...kind.literals };
     const common = Object.entries({ ...literalShapeOf(kind), ...renderedShapeOf(kind) }).filter(
-      ([key, schema]) => !(key in own) && key !== "kind" && !WITHOUT_EFFECT.includes(key) && isBuilt(schema),
+      ([key, schema]) => !(key in own) && key !== "kind" && !WITHOUT_EFFECT.includes(key) && isAccepted(schema),
     );
     Object.assign(shared, Object.fromEntries(common));
     const schema = toJsonSchema(z.strictObject(own));

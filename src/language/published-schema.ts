@@ -22,7 +22,7 @@ const having = (choices: Record<string, string[]>): JsonObject => ({
 // biome-ignore lint/suspicious/noThenProperty: it is JSON Schema's keyword
 const given = (condition: JsonObject, schema: JsonObject): JsonObject => ({ if: condition, then: schema });
 
-/** Describes what may be written. Keys that are refused as not built are left out. */
+/** Describes what may be written. Keys that are refused by name are left out. */
 export function toJsonSchema(schema: z.ZodType): JsonObject {
   const { $schema: _, ...described } = z.toJSONSchema(schema, {
     io: "input",

@@ -8,7 +8,7 @@ import { checkDraft } from "../kinds/models/check-draft.ts";
 import { kindsByName } from "../kinds/registry.ts";
 import { isObject, type JsonObject, typeName, valueAt } from "../values/json.ts";
 import { jsonSchema } from "../values/json-schema.ts";
-import { check, isBuilt, json, oneOrMany, refused, unknownField } from "../values/shapes.ts";
+import { check, isAccepted, json, oneOrMany, refused, unknownField } from "../values/shapes.ts";
 import { didYouMean } from "../values/text.ts";
 import { compileCompensation } from "./compensation.ts";
 import { checkCredentials } from "./credentials.ts";
@@ -109,7 +109,7 @@ function findKind(written: JsonObject, report: Report): Kind | undefined {
 function checkKeys(kind: Kind, written: JsonObject, report: Report): void {
   const own = { ...kind.fields, ...kind.literals, ...(kind.contains && { [kind.contains]: json }) };
   const shape: Record<string, z.ZodType> = { ...own, ...renderedShapeOf(kind), ...literalShapeOf(kind) };
-  const allowed = Object.entries(shape).flatMap(([key, schema]) => (isBuilt(schema) ? key : []));
+  const allowed = Object.entries(shape).flatMap(([key, schema]) => (isAccepted(schema) ? key : []));
   for (const [key, value] of Object.entries(written)) {
     if (Object.hasOwn(shape, key)) continue;
     if (kind.group !== "start" || !Object.hasOwn(onEveryStep, key))

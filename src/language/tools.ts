@@ -3,6 +3,7 @@ import { z } from "zod";
 import { BUILT_IN_NAMES } from "../protocol/built-ins.ts";
 import { GRANTEES, type Tool, type WorkflowTool, wireNameOf } from "../protocol/tools.ts";
 import { isObject, type Json, type JsonObject, mapValues, valueAt } from "../values/json.ts";
+import { movedTo } from "../values/schema-references.ts";
 import type { Finding } from "../values/shapes.ts";
 import type { Definition, Graph } from "./definition.ts";
 import type { Report } from "./report.ts";
@@ -58,9 +59,17 @@ export function toolClashOf({ tool }: Definition, others: Definition[]): Finding
   return { path: ["tool", "name"], message };
 }
 
+/** A root that must become an object is not what `$ref: "#"` meant, so that gets a copy of the root as it was written. */
+function withRootKept(schema: JsonObject): JsonObject {
+  if (schema.type === "object" || "$id" in schema || !JSON.stringify(schema).includes('"$ref":"#"')) return schema;
+  const moved = movedTo("#/$defs/inputs", schema) as JsonObject;
+  const { $schema: _, ...inputs } = moved;
+  return { ...moved, $defs: { inputs } };
+}
+
 /** Clients take only `type: object`, and only objects as the schemas of its properties. */
 function argumentsOf(schema: Json | undefined): JsonObject {
-  const { properties, ...rest } = isObject(schema) ? schema : {};
+  const { properties, ...rest } = isObject(schema) ? withRootKept(schema) : {};
   const spelled = (one: Json): Json => (one === true ? {} : one === false ? { not: {} } : one);
   return { ...rest, type: "object", properties: isObject(properties) ? mapValues(properties, spelled) : {} };
 }

@@ -6,6 +6,7 @@ import { writeMode } from "../kinds/fields.ts";
 import { PRIORITIES } from "../protocol/admission.ts";
 import { budget } from "../protocol/budgets.ts";
 import { BUILD } from "../protocol/builds.ts";
+import { TURN } from "../protocol/conversations.ts";
 import { faultsOfBudget } from "../protocol/intelligence.ts";
 import { audience } from "../protocol/principals.ts";
 import { SUBAGENT } from "../protocol/subagents.ts";
@@ -149,7 +150,7 @@ export function compileWorkflow(written: Json, policy: Policy = {}, isStored = f
 
 /** For a document that has loaded before. It keeps the hash that it was stored under, which runs and triggers hold. */
 export function recompile(document: Json, hash: string): Definition {
-  const own = isObject(document) && [SUBAGENT, BUILD].find((name) => name === document.name);
+  const own = isObject(document) && [SUBAGENT, TURN, BUILD].find((name) => name === document.name);
   const { definition, problems } = own
     ? compileWorkflow({ ...document, name: "own" }, { isOwn: true }, true)
     : compileWorkflow(document, {}, true);

@@ -1,6 +1,6 @@
 /** Budgets for model calls. The deployment's ledger is a keeper's and a run's is in its state; the rules are the same. */
 import { z } from "zod";
-import { notBuilt, oneLine, oneOrMany } from "../values/shapes.ts";
+import { oneLine, oneOrMany, refused } from "../values/shapes.ts";
 
 const LENGTH_MS = { second: 1000, minute: 60_000, hour: 3_600_000, day: 86_400_000, week: 604_800_000 };
 /** The first Monday of the epoch. */
@@ -29,7 +29,7 @@ export const budget = z
     degrade: z.strictObject({ model: oneLine }).optional(),
     slow: z.strictObject({ factor: z.number().gt(0).max(1) }).optional(),
     lifetime_tokens: z.int().min(0).optional(),
-    ...notBuilt("lifetime_exhausted"),
+    lifetime_exhausted: refused("is not supported: a call past lifetime_tokens always fails its step"),
   })
   .refine(({ on_exhausted, degrade }) => on_exhausted !== "degrade" || degrade, {
     path: ["on_exhausted"],

@@ -4,7 +4,7 @@ import { duration } from "../values/duration.ts";
 import type { JsonObject } from "../values/json.ts";
 import { check, json } from "../values/shapes.ts";
 import { isGranted } from "./principals.ts";
-import { type Caller, GRANTEES, type Grantee, type Tool } from "./tools.ts";
+import { type Caller, callerOf, GRANTEES, type Grantee, isChosen, type Tool } from "./tools.ts";
 
 interface BuiltIn {
   description: string;
@@ -102,11 +102,17 @@ export type ArgsOf<Name extends BuiltInName> = z.output<(typeof BUILT_INS)[Name]
 
 export const BUILT_IN_NAMES = Object.keys(BUILT_INS) as BuiltInName[];
 
-export function mayCallBuiltIn({ grantee, principal }: Caller, name: BuiltInName): boolean {
+function isOffered({ grantee, principal }: Caller, name: BuiltInName): boolean {
   const { grantees, withGrant = [] }: BuiltIn = BUILT_INS[name];
   return (
     grantees.includes(grantee) || (withGrant.includes(grantee) && principal !== undefined && isGranted(principal, name))
   );
+}
+
+/** A step gives its principal no built-in that they lack themselves, unless its author chose that one by name. */
+function mayCallBuiltIn(caller: Caller, name: BuiltInName): boolean {
+  const { principal } = caller;
+  return isOffered(caller, name) && (!principal || isChosen(caller, name) || isOffered(callerOf(principal), name));
 }
 
 export const isReadOnly = (name: BuiltInName): boolean => "readOnly" in BUILT_INS[name];

@@ -41,11 +41,13 @@ type Offer = { tool?: WorkflowTool; access?: Audience };
 const hasAccess = ({ principal }: Caller, { access = {} }: Offer): boolean =>
   !principal || principal.role === "operator" || admits(access, principal);
 
+export const isChosen = ({ chosen = [] }: Caller, name: string): boolean =>
+  chosen.includes(name) || chosen.includes(wireNameOf(name));
+
 export function mayCallWorkflow(caller: Caller, workflow: Offer): boolean {
-  const { grantee, chosen = [] } = caller;
   const { tool } = workflow;
-  if (!tool?.grantees.includes(grantee)) return false;
-  return hasAccess(caller, workflow) || chosen.includes(tool.name) || chosen.includes(wireNameOf(tool.name));
+  if (!tool?.grantees.includes(caller.grantee)) return false;
+  return hasAccess(caller, workflow) || isChosen(caller, tool.name);
 }
 
 /** Whether `workflow.list` shows it and `workflow.run` starts it. They are no way for an agent to go round a grant. */

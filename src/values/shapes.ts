@@ -24,22 +24,16 @@ export const oneOrMany = <Item extends z.ZodType>(item: Item) =>
 
 export const labels = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
 
-const unbuilt = new WeakSet<z.core.$ZodType>();
+const refusals = new WeakSet<z.core.$ZodType>();
 
 /** A key that is refused with a reason, and never listed as allowed. */
 export function refused(reason: string): z.ZodOptional<z.ZodNever> {
   const refusal = z.never({ error: reason }).optional();
-  unbuilt.add(refusal);
+  refusals.add(refusal);
   return refusal;
 }
 
-/** Marks keys that belong to the language but do not work yet, so that each is refused by its name. */
-export function notBuilt<const Key extends string>(...keys: Key[]): Record<Key, z.ZodOptional<z.ZodNever>> {
-  const refusal = refused("is not supported by this version of Stepwell");
-  return Object.fromEntries(keys.map((key) => [key, refusal])) as Record<Key, typeof refusal>;
-}
-
-export const isBuilt = (schema: z.core.$ZodType): boolean => !unbuilt.has(schema);
+export const isAccepted = (schema: z.core.$ZodType): boolean => !refusals.has(schema);
 
 export interface Finding {
   path: Path;
@@ -54,7 +48,7 @@ const ALLOWED_SEPARATOR = "\0";
 // Only an error map sees the object schema, so it passes the allowed keys on in the message.
 const listAllowedKeys: z.core.$ZodErrorMap = (issue) => {
   if (!(issue.inst instanceof z.ZodObject)) return undefined;
-  const fields = Object.entries<z.ZodType>(issue.inst.shape).filter(([, schema]) => isBuilt(schema));
+  const fields = Object.entries<z.ZodType>(issue.inst.shape).filter(([, schema]) => isAccepted(schema));
   const keys = fields.map(([key]) => key);
   if (issue.code === "unrecognized_keys") return keys.join(ALLOWED_SEPARATOR);
   return issue.code === "invalid_type" ? ["Invalid input", ...keys].join(ALLOWED_SEPARATOR) : undefined;

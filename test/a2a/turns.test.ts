@@ -17,7 +17,8 @@ const TOOLS = [
 
 /** Without `turns`, which are the model's answers, there is no agent. */
 async function deployment(workflows, turns = undefined, config = {}) {
-  const { simulation, world } = await deploy({ ...MOCKED, workflows, ...config }, { answer: turns && scripted(turns) });
+  const answer = turns && scripted(...turns);
+  const { simulation, world } = await deploy({ ...MOCKED, workflows, ...config }, { answer });
   const definitions = [...world.definitions.values()];
   if (turns) {
     const turn = turnWorkflow(INSTRUCTION);
@@ -69,6 +70,13 @@ test("a turn has the tools of its sender, and no others", async () => {
   expect(await toolsOf(await say(ops, "hello"))).toEqual(expect.arrayContaining(["payroll", "workflow.delete"]));
 });
 
+test("the configuration's MCP servers are not for the turn of a user or an agent", async () => {
+  const mcp = { servers: [{ name: "down", command: "false" }] };
+  const { say } = await deployment([], ["hi"], { mcp });
+  for (const sender of [ada, bot]) expect((await ended(await say(sender, "hello"))).output).toBe("hi");
+  expect((await ended(await say(ops, "hello"))).error).toContain('mcp server "down"');
+});
+
 test("a turn that stands at an approval does not hold up its conversation", async () => {
   const { say, runs } = await deployment(TOOLS, [asking(["refund"]), "not yet", "paid"]);
   const first = await say(bot, "refund A1");
@@ -99,7 +107,7 @@ test("a message step starts a turn with its run's rights, and can wait for the a
     depth: 1,
   });
   expect((await lastCall()).messages).toEqual([{ role: "user", content: '{"total":3}' }]);
-  expect((await names()).sort()).toEqual(["payroll", "workflow.list", "workflow.status", "workflow.wait"]);
+  expect((await names()).sort()).toEqual(["payroll", "refund", "workflow.list", "workflow.status", "workflow.wait"]);
 });
 
 test("a message that leads to itself stops at limits.max_message_depth", async () => {

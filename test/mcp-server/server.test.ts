@@ -1,6 +1,7 @@
 /** /mcp and `stepwell mcp` of a real server, through the official client and as bare JSON-RPC. */
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { afterAll, describe, expect, test } from "vitest";
+import { toolOf } from "../../src/language/tools.ts";
 import { BUILT_IN_NAMES } from "../../src/protocol/built-ins.ts";
 import { JsonSchema } from "../../src/values/json-schema.ts";
 import { cleanUp, folderWith, launch, stepwell } from "../support/command.ts";
@@ -98,6 +99,18 @@ describe("the list of tools", () => {
       expect(description).toBeTruthy();
       for (const schema of [inputSchema, outputSchema]) expect(new JsonSchema(schema).source.type).toBe("object");
     }
+  });
+
+  test.each(["object", ["object", "null"]])('$ref: "#" in inputs of type %j means the same to a client', (type) => {
+    const inputs = new JsonSchema({
+      type,
+      properties: { n: { $ref: "#/$defs/n" }, next: { $ref: "#" } },
+      $defs: { n: { type: "integer" } },
+    });
+    const shown = new JsonSchema(toolOf({ name: "list", inputs }, { name: "list" }).inputSchema);
+    expect(shown.source.type).toBe("object");
+    for (const value of [{ next: { n: 1 } }, { next: { next: null } }, { next: { n: "one" } }, { next: 1 }])
+      expect(shown.mismatch(value, "v")).toBe(inputs.mismatch(value, "v"));
   });
 
   test("a tool whose inputs are no object, or go into headers, is refused at load", async () => {

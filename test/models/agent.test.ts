@@ -136,6 +136,17 @@ describe("an agent calls no tool that it was not granted", () => {
     expect(await offered("tools: []")).toEqual([]);
   });
 
+  test("a pattern gives it no built-in that its principal lacks", async () => {
+    const acting = async (tools, role, grants = []) => {
+      const order = { principal: "p", actor: { id: "p", role, labels: {}, grants } };
+      return (await offered(`tools: ${tools}, servers: []`, { order })).filter((name) => /cancel|signal/.test(name));
+    };
+    expect(await acting("'*'", "agent")).toEqual([]);
+    expect(await acting("'*'", "user")).toEqual(["workflow.cancel"]);
+    expect(await acting("'*'", "agent", ["workflow.signal"])).toEqual(["workflow.signal"]);
+    expect(await acting("workflow.cancel", "agent")).toEqual(["workflow.cancel"]);
+  });
+
   test("a tool that its author names is its own, whoever started the run", async () => {
     const { results } = await playAgent("tools: pay", [asking(["pay", { amount: 3 }]), "ok"], { order: ALICE });
     expect([results, shop.requests]).toEqual([['{"paid":3}'], []]);
@@ -179,7 +190,8 @@ test.each([
     ({ messages }) => asking(["workflow.wait", { run: JSON.parse(messages[2].content).run }]),
     "ok",
   ];
-  const { run, simulation, world } = await beginAgent("tools: [slow, 'workflow.*'], servers: []", turns, { order });
+  const tools = "tools: [slow, 'workflow.*', workflow.signal], servers: []";
+  const { run, simulation, world } = await beginAgent(tools, turns, { order });
   const slow = [...world.definitions.values()].find(({ name }) => name === "slow");
   const theirs = await simulation.start(slow, { id: "theirs", principal: "bob" });
   const results = resultsIn((await ended(run)).calls);

@@ -38,12 +38,7 @@ test("it has only the tools that are granted to subagents", async () => {
   ];
   const turn = asking(["open"], ["closed"], ["workflow.run", { name: "closed" }]);
   const { calls } = await playFlow(around("{kind: subagent, instruction: x, tools: '*'}"), [turn, "ok"], { others });
-  expect(calls[0].tools.map(({ name }) => name)).toEqual([
-    "workflow.status",
-    "workflow.list",
-    "workflow.signal",
-    "open",
-  ]);
+  expect(calls[0].tools.map(({ name }) => name)).toEqual(["workflow.status", "workflow.list", "open"]);
   expect(resultsIn(calls)).toEqual([
     "1",
     expect.stringContaining("not granted"),

@@ -3,8 +3,9 @@ import type { McpRequestContext, Tool } from "@modelcontextprotocol/server";
 import type { OfferedTool } from "../../operations/tools/offered.ts";
 import { type BuiltInName, isReadOnly } from "../../protocol/built-ins.ts";
 import { RUN_STATUSES } from "../../protocol/runs.ts";
-import { isObject, type Json, type JsonObject, mapValues } from "../../values/json.ts";
+import { isObject, type Json, type JsonObject } from "../../values/json.ts";
 import { DRAFT_07, dialectOf } from "../../values/json-schema.ts";
+import { movedTo } from "../../values/schema-references.ts";
 
 export type Era = McpRequestContext["era"];
 
@@ -23,22 +24,6 @@ const STANDING: JsonObject = {
     },
   },
 };
-
-const HOLDS_DATA = ["const", "enum", "default", "examples"];
-const HOLDS_NAMES = ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
-
-/** The schema with its references to its own parts mended, for a place at `pointer` in another. */
-function movedTo(pointer: string, schema: Json): Json {
-  const move = (part: Json): Json => movedTo(pointer, part);
-  if (Array.isArray(schema)) return schema.map(move);
-  // Under an `$id`, references start from there.
-  if (!isObject(schema) || (typeof schema.$id === "string" && !schema.$id.startsWith("#"))) return schema;
-  return mapValues(schema, (value, keyword) => {
-    if (keyword === "$ref" && typeof value === "string") return value.replace(/^#(?=\/|$)/, pointer);
-    if (HOLDS_NAMES.includes(keyword) && isObject(value)) return mapValues(value, move);
-    return HOLDS_DATA.includes(keyword) ? value : move(value);
-  });
-}
 
 function outputSchemaOf(written: JsonObject, era: Era): JsonObject {
   const { $schema, ...output } = written;

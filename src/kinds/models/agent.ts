@@ -1,9 +1,10 @@
 /** A model with tools. It answers, its tools are called one after another, and it answers again, until it calls none. */
 import type { z } from "zod";
+import { TURN } from "../../protocol/conversations.ts";
 import type { ModelCall, ModelMessage } from "../../protocol/model-calls.ts";
 import { boundOf } from "../../protocol/reach.ts";
 import { SUBAGENT } from "../../protocol/subagents.ts";
-import { type Caller, noSuchTool, type Tool } from "../../protocol/tools.ts";
+import { type Caller, callerOf, noSuchTool, type Tool } from "../../protocol/tools.ts";
 import { text } from "../../values/shapes.ts";
 import { didYouMean } from "../../values/text.ts";
 import { type Action, type Consult, defineKind, done, type Failure, fail } from "../kind.ts";
@@ -119,12 +120,17 @@ export const agent = defineKind({
   timeoutOf: ({ limits }) => limits?.deadline,
 
   begin(all, { run, isWrittenOut }): Action<Memo> {
-    const { instruction, system, model, effort, context, tools, servers, limits, output_contract } = all;
-    const caller: Caller = {
-      grantee: run.workflow === SUBAGENT ? "subagents" : "workflows",
-      principal: boundOf(run),
-      chosen: isWrittenOut("tools") ? tools?.filter(isExact) : undefined,
-    };
+    const { instruction, system, model, effort, context, servers, limits, output_contract } = all;
+    const sender = run.workflow === TURN ? (run.actor ?? boundOf(run)) : undefined;
+    // A turn acts for whoever sent its message, with all of their tools and no others.
+    const tools = sender ? ["*"] : all.tools;
+    const caller: Caller = sender
+      ? callerOf(sender)
+      : {
+          grantee: run.workflow === TURN ? "root" : run.workflow === SUBAGENT ? "subagents" : "workflows",
+          principal: boundOf(run),
+          chosen: isWrittenOut("tools") ? tools?.filter(isExact) : undefined,
+        };
     const setting = {
       fields: { instruction, system, model, effort, context, tools, limits, output_contract },
       caller,

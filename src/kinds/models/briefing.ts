@@ -2,15 +2,17 @@
 import { z } from "zod";
 import { positiveDuration } from "../../values/duration.ts";
 import type { JsonObject } from "../../values/json.ts";
-import { type Finding, name, notBuilt, oneOrMany, refused, text } from "../../values/shapes.ts";
+import { type Finding, name, oneOrMany, refused, text } from "../../values/shapes.ts";
 import type { Limits } from "../kind.ts";
 import { checkServer } from "../mcp/tool.ts";
 import { patterns } from "./toolbox.ts";
 
 const seed = z.array(z.strictObject({ role: z.enum(["system", "user", "assistant"]), content: text }));
 
+const template = refused("is not supported: Stepwell has no prompt templates; write the text as a system message");
+
 const context = z
-  .union([seed, z.strictObject({ seed: seed.default([]), ...notBuilt("template") })])
+  .union([seed, z.strictObject({ seed: seed.default([]), template })])
   .transform((written) => (Array.isArray(written) ? written : written.seed));
 
 const noProcess = refused("is a cap on a process, and an agent in Stepwell has none of its own");

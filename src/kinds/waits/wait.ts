@@ -22,6 +22,3 @@ export const WAIT_FORMS: readonly Kind[] = [
   onDeadline,
   onMessage,
 ];
-
-/** Each form of the language. One that is missing above does not work yet, and is refused by its name. */
-export const WAIT_FORM_NAMES = "signal event webhook run subagent resource condition message deadline".split(" ");
