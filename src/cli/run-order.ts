@@ -58,7 +58,7 @@ function forOneRun({ config, workflows, directory }: Configuration): Configurati
   // Its gateway is on a port of its own, which no public URL leads to.
   const webhooks = { ...config.webhooks, url: config.webhooks.listen && config.webhooks.url };
   return {
-    config: { ...config, restate, revision, principals, gateway, webhooks },
+    config: { ...config, restate, revision, principals, oidc: undefined, gateway, webhooks },
     workflows: workflows.map(({ definition, file }) => ({ definition: { ...definition, armed: false }, file })),
     directory,
   };

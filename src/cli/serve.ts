@@ -29,7 +29,7 @@ export interface ServeOptions {
 /** Also notes the gateway's address in the data folder, for the client commands. */
 export async function openGateway(
   stack: Stack,
-  { host, port }: Config["gateway"],
+  { host, port }: Pick<Config["gateway"], "host" | "port">,
   log: Logger,
 ): Promise<FastifyInstance> {
   const { deployment } = stack;

@@ -26,6 +26,7 @@ import { asUsageError, UsageError } from "./exit.ts";
 const PORT_FILE = "service-port";
 const USUAL_SERVICE_PORT = 9080;
 const DRAIN_MS = 10_000;
+const MIN_CLIENT_SECRET_LENGTH = 16;
 const RETRY_MS = 40;
 const COMPLAIN_EVERY_MS = 10_000;
 
@@ -183,8 +184,16 @@ export class Stack {
         : this.folder?.keep(TOKEN_FILE, () => randomBytes(24).toString("base64url"));
     if (this.operatorToken) principals.push({ ...OPERATOR, token: this.operatorToken });
     else this.folder?.remove(TOKEN_FILE);
+    const oidc = this.options.role === "services" ? undefined : config.oidc;
+    const clientSecret = oidc?.client_secret && secrets.reveal(oidc.client_secret);
+    if (clientSecret && clientSecret.length < MIN_CLIENT_SECRET_LENGTH)
+      throw new UsageError(
+        `oidc.client_secret signs sessions, so it needs ${MIN_CLIENT_SECRET_LENGTH} characters or more`,
+      );
     return {
       principals,
+      oidc: oidc && { ...oidc, client_secret: clientSecret },
+      gateway: config.gateway,
       policy: runtimePolicyOf(config),
       webhooks: { directory, defaultAuth: config.webhooks.default_auth },
       a2a: { ...config.a2a, url: config.a2a.url ?? (config.a2a.listen ? undefined : config.gateway.url) },

@@ -83,8 +83,8 @@ export const runSettingsOf = ({ agent, limits, retention, store, intelligence }:
 function* contradictionsIn({ restate, principals }: Config, given: JsonObject): Generator<Finding> {
   if (restate.url && !restate.admin_url)
     yield { path: ["restate", "url"], message: "restate.url needs restate.admin_url" };
-  if (restate.url && valueAt(given, ["principals", 0]) === undefined)
-    yield { path: ["restate", "url"], message: "restate.url needs principals" };
+  if (restate.url && valueAt(given, ["principals", 0]) === undefined && !given.oidc)
+    yield { path: ["restate", "url"], message: "restate.url needs principals or oidc" };
   for (const key of ["admin_url", "token", "service_url", "identity_keys"] as const) {
     if (!restate.url && restate[key]?.length)
       yield { path: ["restate", key], message: `restate.${key} needs restate.url` };

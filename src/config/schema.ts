@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { secretText } from "../expressions/fields.ts";
 import { webhookAuth } from "../kinds/webhook-fields.ts";
-import { role } from "../protocol/principals.ts";
+import { principalId, role } from "../protocol/principals.ts";
 import type { Retention } from "../protocol/streams.ts";
 import { positiveDuration } from "../values/duration.ts";
 import { MAX_CALL_MS, MAX_DEPLOYMENT_RUNS, MAX_VALUE_BYTES } from "../values/limits.ts";
@@ -13,6 +13,7 @@ import { a2a } from "./a2a.ts";
 import { connector } from "./connectors.ts";
 import { intelligence } from "./intelligence.ts";
 import { mcpKeys } from "./mcp.ts";
+import { oidc } from "./oidc.ts";
 import { skills } from "./skills.ts";
 import { subagents } from "./subagents.ts";
 import { listenAddress } from "./webhooks.ts";
@@ -50,12 +51,18 @@ export const dirEntry = z.strictObject({
 });
 
 export const principal = z.strictObject({
-  id: z.string().min(1).max(200),
+  id: principalId,
   role,
   token: secretText,
   labels: labels.default({}),
   grants: oneOrMany(z.string()).default([]),
 });
+
+const proxy = z
+  .union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], {
+    error: "it must be an IP address, or a range such as 10.0.0.0/8",
+  })
+  .refine((range) => !range.endsWith("/0"), "it must not be every address");
 
 const streamRetention = z.strictObject({
   max_events: z.int().min(1).default(10_000),
@@ -74,8 +81,14 @@ const stream = z
 export const configSchema = z.strictObject({
   workflows: oneOrMany(z.record(z.string(), json)).default([]),
   principals: z.array(principal).default([]),
+  oidc: oidc.optional(),
   gateway: z
-    .strictObject({ host: z.string().default("127.0.0.1"), port: port.default(7410), url: httpUrl.optional() })
+    .strictObject({
+      host: z.string().default("127.0.0.1"),
+      port: port.default(7410),
+      url: httpUrl.optional(),
+      trusted_proxies: oneOrMany(proxy).default([]),
+    })
     .prefault({}),
   restate: z
     .strictObject({

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Config, configSchema } from "./schema.ts";
 
 const STARTUP_KEYS = {
-  gateway: ["host", "port"],
+  gateway: ["host", "port", "trusted_proxies"],
   webhooks: ["listen", "tls"],
   a2a: ["listen", "tls"],
   restate: Object.keys(configSchema.shape.restate.unwrap().shape),

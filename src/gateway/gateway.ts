@@ -13,6 +13,7 @@ import { check } from "../values/shapes.ts";
 import { VERSION } from "../values/version.ts";
 import { a2aRoutes } from "./a2a/routes.ts";
 import { readJson } from "./bodies.ts";
+import { oidcRoutes } from "./console/oidc.ts";
 import { consoleRoutes } from "./console/pages.ts";
 import { sessionRoutes } from "./console/session.ts";
 import { healthRoutes } from "./health.ts";
@@ -24,6 +25,7 @@ import { webhookReceiver } from "./webhooks/receiver.ts";
 const RECEIVE_WITHIN_MS = 300_000;
 
 function buildServer(deployment: Deployment, log: FastifyBaseLogger, tls?: ServerOptions): FastifyInstance {
+  const proxies = deployment.gateway.trusted_proxies;
   const app = Fastify({
     https: tls ?? null,
     loggerInstance: log,
@@ -31,6 +33,7 @@ function buildServer(deployment: Deployment, log: FastifyBaseLogger, tls?: Serve
     bodyLimit: MAX_REQUEST_BYTES,
     requestTimeout: RECEIVE_WITHIN_MS,
     routerOptions: { maxParamLength: 256 },
+    trustProxy: proxies.length > 0 && proxies,
     return503OnClosing: false,
     frameworkErrors: sendProblem,
     clientErrorHandler: refuseBroken,
@@ -102,6 +105,7 @@ export async function buildGateway(
   app.get("/openapi.json", { schema: { hide: true } }, async () => app.swagger());
   await app.register(healthRoutes);
   await app.register(consoleRoutes);
+  await app.register(oidcRoutes);
   if (withA2a) await app.register(a2aRoutes);
   await app.register(mcpRoutes);
   await app.register(sessionRoutes, { prefix: "/v1" });

@@ -4,7 +4,7 @@ import type { Socket } from "node:net";
 import type { ConnectionError, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { diagnosticRecord } from "../operations/records.ts";
-import { isOutage, type Reason, Refusal } from "../operations/refusal.ts";
+import { isOutage, type Reason, Refusal, Throttled } from "../operations/refusal.ts";
 import { inMib, MAX_REQUEST_BYTES } from "../values/limits.ts";
 import { messageOf, shorten } from "../values/text.ts";
 
@@ -53,7 +53,8 @@ export function explain(error: unknown, request: FastifyRequest): { status: numb
 }
 
 /** With the headers that the status calls for. */
-export function withStatus(reply: FastifyReply, status: number): FastifyReply {
+export function withStatus(reply: FastifyReply, status: number, error: unknown): FastifyReply {
+  if (error instanceof Throttled) reply.header("retry-after", error.retryAfterS);
   if (status === 401) reply.header("www-authenticate", "Bearer");
   // Fastify would hang up, and a client that is still sending would see a broken pipe instead of this answer.
   if (status === 413) reply.removeHeader("connection");
@@ -64,7 +65,7 @@ export function withStatus(reply: FastifyReply, status: number): FastifyReply {
 export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
   const { status, detail } = explain(error, request);
   const errors = error instanceof Refusal ? error.errors : undefined;
-  withStatus(reply, status)
+  withStatus(reply, status, error)
     .type(PROBLEM_TYPE)
     .send(problemText(status, detail, errors));
 }

@@ -9,15 +9,21 @@ import type { PublicUrls } from "../protocol/webhooks.ts";
 import type { RestateClient } from "../restate/client.ts";
 import { Store } from "../restate/store.ts";
 import { sha256 } from "../values/text.ts";
+import { Failures } from "./identity/failures.ts";
+import { Oidc, type OidcSettings } from "./identity/oidc.ts";
 import { Refusal } from "./refusal.ts";
 import { Sessions } from "./sessions.ts";
 
 /** How long a change through another gateway may go unseen here. */
 export const CATALOG_CACHE_MS = 1000;
 const READY_WITHIN_MS = 2000;
+/** Nobody guesses a random token of this length, so its holder need not suffer for a neighbour who tries. */
+const UNGUESSABLE_LENGTH = 32;
 
 export interface Access {
   principals: (Principal & { token: string })[];
+  oidc?: OidcSettings;
+  gateway?: { url?: string; trusted_proxies: string[] };
   /** For definitions that come through the API. */
   policy: Policy;
   /** `directory` is where a relative `secret-file` starts. */
@@ -37,6 +43,9 @@ export class Deployment {
   a2a: NonNullable<Access["a2a"]> = { introspection: { enabled: true }, push: { allow_private: false } };
   outbound: OutboundSettings = { directory: "." };
   sessions = new Sessions([]);
+  oidc?: Oidc;
+  gateway: NonNullable<Access["gateway"]> = { trusted_proxies: [] };
+  readonly #failures = new Failures();
   #principals = new Map<string, Principal>();
   #catalog?: { readAt: number; reading: Promise<Catalog> };
 
@@ -44,22 +53,37 @@ export class Deployment {
     this.store = new Store(restate);
   }
 
-  configure({ principals, policy, webhooks, a2a = this.a2a }: Access): void {
+  configure({ principals, oidc, gateway = this.gateway, policy, webhooks, a2a = this.a2a }: Access): void {
     this.#principals = new Map(principals.map(({ token, ...principal }) => [sha256(token), principal]));
     this.sessions = new Sessions(principals);
+    this.oidc =
+      oidc &&
+      new Oidc(
+        oidc,
+        principals.map(({ id }) => id),
+      );
+    this.gateway = gateway;
     this.policy = policy;
     this.webhooks = webhooks;
     this.a2a = a2a;
   }
 
+  /** By a configured token, or by a JWT of the provider. `address` is where the request came from. */
+  async authenticate(token: string | undefined, address: string): Promise<Principal> {
+    if (token && this.oidc?.takes(token) && !this.#principals.has(sha256(token)))
+      return this.oidc.principalOfJwt(token);
+    return this.holderOf(token, address);
+  }
+
   /** Tokens are looked up by their hash, so the time that it takes tells nothing about them. */
-  authenticate(token: string | undefined): Principal {
-    const principal = token && this.#principals.get(sha256(token));
+  holderOf(token: string | undefined, address: string): Principal {
+    if (!token) throw new Refusal("unauthenticated", "send a token: Authorization: Bearer <token>");
+    const hash = sha256(token);
+    const principal = this.#principals.get(hash);
+    if (!principal || token.length < UNGUESSABLE_LENGTH) this.#failures.check(address);
     if (principal) return principal;
-    throw new Refusal(
-      "unauthenticated",
-      token ? "the token is not valid" : "send a token: Authorization: Bearer <token>",
-    );
+    this.#failures.count(address, hash);
+    throw new Refusal("unauthenticated", "the token is not valid");
   }
 
   catalog({ fresh = false } = {}): Promise<Catalog> {

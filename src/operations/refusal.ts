@@ -16,6 +16,15 @@ export class Refusal extends Error {
   }
 }
 
+export class Throttled extends Refusal {
+  constructor(
+    message: string,
+    readonly retryAfterS: number,
+  ) {
+    super("full", message);
+  }
+}
+
 /** Restate or the services did not answer, so the operation may or may not have been done. */
 export const isOutage = (error: unknown): boolean => error instanceof UnavailableError;
 

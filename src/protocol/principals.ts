@@ -4,6 +4,8 @@ import { labels, oneOrMany } from "../values/shapes.ts";
 export const role = z.enum(["operator", "user", "agent"]);
 export type Role = z.output<typeof role>;
 
+export const principalId = z.string().min(1).max(200);
+
 export interface Principal {
   id: string;
   role: Role;

@@ -39,9 +39,9 @@ export async function useConsole(config = {}, options = {}) {
   let faults = [];
 
   beforeAll(async () => {
-    if (!executablePath) return;
+    if (!executablePath && !options.evenWithoutBrowser) return;
     api.configure(config);
-    [browser] = await Promise.all([launch(), api.start()]);
+    [browser] = await Promise.all([executablePath && launch(), api.start()]);
   }, 120_000);
   afterEach(async () => {
     await Promise.all(browser?.contexts().map((context) => context.close()) ?? []);
@@ -58,7 +58,10 @@ export async function useConsole(config = {}, options = {}) {
     const page = await context.newPage();
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => /Content.Security.Policy/.test(message.text()) && faults.push(message.text()));
-    page.on("request", (request) => request.url().startsWith("http://127.0.0.1:") || faults.push(request.url()));
+    page.on(
+      "request",
+      (request) => /^http:\/\/(127\.0\.0\.1|localhost):/.test(request.url()) || faults.push(request.url()),
+    );
     await page.goto(path);
     return page;
   }

@@ -55,5 +55,5 @@ export function failureOf({ request }: FastifyReply, error: unknown, id: RpcId, 
 
 export function sendFailure(reply: FastifyReply, error: unknown, id: RpcId = null, isLegacy = false): FastifyReply {
   const { status, body } = failureOf(reply, error, id, isLegacy);
-  return withStatus(reply, status).send(body);
+  return withStatus(reply, status, error).send(body);
 }

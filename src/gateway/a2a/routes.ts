@@ -1,8 +1,7 @@
 /** The A2A endpoint and its card. The SDK loads with the first call. */
-import type { FastifyPluginAsync, FastifyRequest } from "fastify";
-import type { Principal } from "../../protocol/principals.ts";
+import type { FastifyPluginAsync } from "fastify";
 import { sha256 } from "../../values/text.ts";
-import { bearerOf } from "../rest/api.ts";
+import { bearerCallerOf } from "../rest/api.ts";
 import { cardOf, legacyCardOf } from "./card.ts";
 import { sendFailure } from "./failures.ts";
 
@@ -11,11 +10,9 @@ const hidden = { schema: { hide: true } };
 /** With `alone`, the port is A2A's own, and its root takes calls too. */
 export const a2aRoutes: FastifyPluginAsync<{ alone?: boolean }> = async (app, { alone }) => {
   const { deployment } = app;
-  const authenticate = ({ headers }: FastifyRequest): Principal =>
-    deployment.authenticate(bearerOf(headers.authorization));
 
   app.get("/.well-known/agent-card.json", hidden, async (request, reply) => {
-    const principal = request.headers.authorization ? authenticate(request) : undefined;
+    const principal = request.headers.authorization ? await bearerCallerOf(request) : undefined;
     deployment.checkOpen();
     const card = await cardOf(request, principal);
     const text = JSON.stringify(
@@ -32,7 +29,7 @@ export const a2aRoutes: FastifyPluginAsync<{ alone?: boolean }> = async (app, { 
     rpc.addContentTypeParser("*", { parseAs: "buffer" }, async (_: unknown, body: Buffer) => body);
     rpc.setErrorHandler((error, _, reply) => sendFailure(reply, error));
     rpc.addHook("onRequest", async (request) => {
-      request.principal = authenticate(request);
+      request.principal = await bearerCallerOf(request);
       deployment.checkOpen();
     });
     for (const path of ["/a2a", "/a2a/", ...(alone ? ["/"] : [])])

@@ -18,7 +18,8 @@ export function principalOfCookie(request: FastifyRequest): Principal | undefine
   if (!session) return undefined;
   // Until it is open no principal is known, and a good session would look as if it had ended.
   server.deployment.checkOpen();
-  const principal = server.deployment.sessions.principalOf(session);
+  const { oidc, sessions } = server.deployment;
+  const principal = oidc?.principalOfSession(session) ?? sessions.principalOf(session);
   if (method !== "GET" && method !== "HEAD" && !headers[CSRF_HEADER])
     throw new Refusal("forbidden", `a change that is made with a session's cookie needs the header ${CSRF_HEADER}`);
   return principal;

@@ -27,7 +27,9 @@ export const sessionRoutes: Routes = async (app) => {
     async (request, reply) => {
       const { authorization, origin } = request.headers;
       const given = bearerOf(authorization);
-      const principal = (given && deployment.sessions.principalOfLink(given)) || deployment.authenticate(given);
+      // A JWT opens no session, which would outlast it.
+      const principal =
+        (given && deployment.sessions.principalOfLink(given)) || deployment.holderOf(given, request.ip ?? "");
       // Behind a proxy, only the browser knows whether it has TLS.
       const terms = { ...COOKIE, maxAge: SESSION_MS / 1000, secure: origin?.startsWith("https:") };
       reply.setCookie(cookieNameOf(request), deployment.sessions.open(principal), terms);
@@ -45,7 +47,7 @@ export const sessionRoutes: Routes = async (app) => {
       },
     },
     async (request, reply) => {
-      callerOf(request);
+      await callerOf(request);
       reply.clearCookie(cookieNameOf(request), COOKIE);
       return { ok: true };
     },

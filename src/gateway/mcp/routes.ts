@@ -1,7 +1,7 @@
 /** The MCP endpoint. The SDK loads with the first call. */
 import type { FastifyPluginAsync } from "fastify";
 import { explain, withStatus } from "../problems.ts";
-import { bearerOf } from "../rest/api.ts";
+import { bearerCallerOf } from "../rest/api.ts";
 
 /** The SDK's code for what is refused before its message is read. */
 const REFUSED = -32000;
@@ -12,10 +12,10 @@ export const mcpRoutes: FastifyPluginAsync = async (app) => {
   app.addContentTypeParser("*", { parseAs: "buffer" }, async (_: unknown, body: Buffer) => body);
   app.setErrorHandler((error, request, reply) => {
     const { status, detail: message } = explain(error, request);
-    withStatus(reply, status).send({ jsonrpc: "2.0", id: null, error: { code: REFUSED, message } });
+    withStatus(reply, status, error).send({ jsonrpc: "2.0", id: null, error: { code: REFUSED, message } });
   });
   app.addHook("onRequest", async (request) => {
-    request.principal = deployment.authenticate(bearerOf(request.headers.authorization));
+    request.principal = await bearerCallerOf(request);
     deployment.checkOpen();
   });
   for (const url of ["/mcp", "/mcp/"]) {

@@ -18,16 +18,18 @@ import { workflowRoutes } from "./workflows.ts";
 export const bearerOf = (authorization: string | undefined): string | undefined =>
   /^Bearer +(\S+)/i.exec(authorization ?? "")?.[1];
 
+export const bearerCallerOf = ({ server, headers, ip = "" }: FastifyRequest): Promise<Principal> =>
+  server.deployment.authenticate(bearerOf(headers.authorization), ip);
+
 /** By the token if there is one, else by the session. */
-export function callerOf(request: FastifyRequest): Principal {
-  const { authorization } = request.headers;
-  const bySession = authorization === undefined && principalOfCookie(request);
-  return bySession || request.server.deployment.authenticate(bearerOf(authorization));
+export async function callerOf(request: FastifyRequest): Promise<Principal> {
+  const bySession = request.headers.authorization === undefined && principalOfCookie(request);
+  return bySession || bearerCallerOf(request);
 }
 
 export const api: Routes = async (app) => {
   app.addHook("onRequest", async (request) => {
-    request.principal = callerOf(request);
+    request.principal = await callerOf(request);
     app.deployment.checkOpen();
   });
   for (const routes of [workflowRoutes, runRoutes, signalRoutes, approvalRoutes, streamRoutes, artifactRoutes])

@@ -1,22 +1,17 @@
 /** Checks who sent a request, and takes its credentials out. */
 
-import { timingSafeEqual } from "node:crypto";
 import type { WebhookAuth } from "../../kinds/webhook-fields.ts";
 import { CREDENTIAL_HEADER } from "../../language/credentials.ts";
 import { Secrets } from "../../outbound/secrets.ts";
 import type { WebhookRequest } from "../../protocol/webhooks.ts";
+import { areEqual } from "../../values/constant-time.ts";
 import { type Json, mapValues } from "../../values/json.ts";
-import { sha256 } from "../../values/text.ts";
 import type { Deployment } from "../deployment.ts";
 import { Refusal } from "../refusal.ts";
 import { type Arrival, readRequest } from "./requests.ts";
 import { signingOf } from "./signatures.ts";
 
 const REPLAY_WINDOW_MS = 5 * 60_000;
-
-/** By their hashes, so the time that it takes tells neither their contents nor their lengths. */
-const areEqual = (one: string, other: string): boolean =>
-  timingSafeEqual(Buffer.from(sha256(one)), Buffer.from(sha256(other)));
 
 function faultInSignature(hmac: NonNullable<WebhookAuth["hmac"]>, { headers, bytes }: Arrival, secrets: Secrets) {
   const { header, read, sign } = signingOf(hmac);
