@@ -81,7 +81,8 @@ export function refuseMethod(request: FastifyRequest, reply: FastifyReply, allow
 export function refuseUnrouted(request: FastifyRequest, reply: FastifyReply): void {
   const { url, server } = request;
   const allowed = ["GET", "POST", "PUT", "DELETE"].filter((method) => server.findRoute({ method, url }));
-  if (allowed.length) return refuseMethod(request, reply, allowed);
+  // A route that has no such file ends here too.
+  if (allowed.length && !allowed.includes(request.method)) return refuseMethod(request, reply, allowed);
   const hint = server.hasRoute({ method: "GET", url: "/openapi.json" }) ? "; /openapi.json lists them" : "";
   throw new Refusal("missing", `there is no route ${routeOf(request)}${hint}`);
 }
