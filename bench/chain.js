@@ -1,21 +1,14 @@
 /** Ten dependent HTTP calls, through Stepwell's gateway and through a hand-written Restate service. */
 import assert from "node:assert/strict";
-import { inLine, load, median } from "./support/measure.js";
+import { load, median } from "./support/measure.js";
 import { startFloor, startRemote, startStepwell } from "./support/processes.js";
+import { chainOf } from "./support/workflows.js";
 
 const CALLS = 10;
 const ROUNDS = 3;
 
 const remote = await startRemote();
-const answerOf = (step) => (step ? `{{ steps.s${step}.output.json.n }}` : 0);
-const call = (_, index) => ({
-  kind: "http",
-  method: "POST",
-  url: remote.url,
-  allow_private: true,
-  json: { n: answerOf(index) },
-});
-const workflow = inLine("chain", Array.from({ length: CALLS }, call), answerOf(CALLS));
+const workflow = chainOf("chain", remote, CALLS);
 
 const contenders = {
   async floor() {
@@ -23,8 +16,8 @@ const contenders = {
     return { run: () => api("/Floor/chain", { calls: CALLS }), stop };
   },
   async stepwell() {
-    const { api, stop } = await startStepwell({ workflows: [workflow] });
-    return { run: async () => (await api("/v1/workflows/chain/runs?wait=60s", {})).output, stop };
+    const { outputOf, stop } = await startStepwell({ workflows: [workflow] });
+    return { run: () => outputOf("chain"), stop };
   },
 };
 
@@ -54,4 +47,4 @@ for (const name of Object.keys(contenders)) {
 console.log(
   `Stepwell reaches ${(typical("stepwell", "perSecond") / typical("floor", "perSecond")).toFixed(2)} of the floor`,
 );
-process.exit();
+await remote.stop();

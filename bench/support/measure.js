@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 export async function timeMs(work) {
@@ -7,12 +9,12 @@ export async function timeMs(work) {
 }
 
 /** Keeps `concurrency` of `work` going until `runs` are done or `forMs` has passed. */
-export async function load(work, { concurrency, runs, forMs }) {
+export async function load(work, { concurrency, runs, forMs = 1_800_000 }) {
   const latencies = [];
-  const until = performance.now() + forMs;
+  const endAt = performance.now() + forMs;
   let started = 0;
   async function lane() {
-    while (started < runs && performance.now() < until) {
+    while (started < runs && performance.now() < endAt) {
       const index = started++;
       latencies.push(await timeMs(() => work(index)));
     }
@@ -21,9 +23,26 @@ export async function load(work, { concurrency, runs, forMs }) {
   return { runs: latencies.length, perSecond: (latencies.length / tookMs) * 1000, p50Ms: median(latencies) };
 }
 
-/** Steps in a line, from a manual start to a finish. */
-export function inLine(name, steps, output, more = {}) {
-  const all = [{ kind: "manual" }, ...steps, { kind: "finish", output }];
-  const linked = all.map((step, at) => [`s${at}`, at ? { ...step, depends_on: `s${at - 1}` } : step]);
-  return { name, concurrency: { max_runs: "unlimited" }, ...more, steps: Object.fromEntries(linked) };
+export async function medianMs(times, work) {
+  const took = [];
+  for (let round = 0; round < times; round++) took.push(await timeMs(() => work(round)));
+  return median(took);
+}
+
+export async function until(isSo, withinMs = 900_000) {
+  for (const giveUpAt = Date.now() + withinMs; !(await isSo()); await sleep(25)) {
+    if (Date.now() > giveUpAt) throw new Error(`not so within ${withinMs} ms: ${isSo}`);
+  }
+}
+
+/** Prints how long `measure` says each size takes, and how many times longer than the size before. */
+export async function growth(name, sizes, measure) {
+  let line = name.padEnd(9);
+  let before;
+  for (const size of sizes) {
+    const ms = await measure(size);
+    line += `  ${size}: ${ms.toFixed(0)} ms${before ? ` (×${(ms / before).toFixed(1)})` : ""}`;
+    before = ms;
+  }
+  console.log(line);
 }

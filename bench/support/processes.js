@@ -56,19 +56,36 @@ export async function startFloor(remote) {
   return { api: jsonOver(new Pool("http://localhost", { socketPath })), stop };
 }
 
+function deploymentAt(url, folder) {
+  const api = jsonOver(new Pool(url, { headersTimeout: 0 }), { authorization: `Bearer ${TOKEN}` });
+  const admin = jsonOver(
+    new Pool("http://localhost", { socketPath: join(folder, "data/restate/stepwell/admin.sock") }),
+    {
+      accept: "application/json",
+    },
+  );
+  async function outputOf(workflow, inputs = {}) {
+    let run = await api(`/v1/workflows/${workflow}/runs?wait=60s`, { inputs });
+    while (!run.finished_at) run = await api(`/v1/runs/${run.id}?wait=60s`);
+    if (run.status !== "completed") throw new Error(`a run of ${workflow} is ${run.status}: ${run.error}`);
+    return run.output;
+  }
+  const count = async (table) => (await admin("/query", { query: `SELECT count(*) AS n FROM ${table}` })).rows[0].n;
+  return { api, outputOf, count };
+}
+
 export async function startStepwell(config) {
   const folder = scratch();
   const principals = [{ id: "bench", role: "operator", token: TOKEN }];
   writeFileSync(join(folder, "stepwell.json"), JSON.stringify({ principals, ...config }));
-  const child = spawn(process.execPath, [BIN, "serve", "--port", "0"], {
+  const child = spawn(process.execPath, [BIN, "serve", "--port", "0", "--data-dir", "data"], {
     cwd: folder,
     stdio: ["ignore", "pipe", "inherit"],
   });
   const stop = stopperOf(child);
   for await (const line of createInterface({ input: child.stdout })) {
     const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(line) ?? [];
-    if (url)
-      return { api: jsonOver(new Pool(url), { authorization: `Bearer ${TOKEN}` }), stop, pid: child.pid, folder };
+    if (url) return { ...deploymentAt(url, folder), stop, pid: child.pid };
   }
   throw new Error("stepwell serve ended before it was ready");
 }
