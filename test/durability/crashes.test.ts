@@ -82,7 +82,8 @@ describe("after SIGKILL of the service and Restate", () => {
         start: { kind: "manual" },
         gate: { ...gateWith(`${SHORT_WAIT_MS}ms`), depends_on: "start", when: "inputs.path != 'warming'" },
         call: remote.post("/{{ inputs.path }}", { depends_on: "start" }),
-        done: { kind: "finish", depends_on: ["gate", "call"], output: "{{ steps.gate.output.by | nobody }}" },
+        twin: remote.post("/{{ inputs.path }}-twin", { depends_on: "start" }),
+        done: { kind: "finish", depends_on: ["gate", "call", "twin"], output: "{{ steps.gate.output.by | nobody }}" },
       },
     });
     // It stops halfway, with a call in each lane.
@@ -133,6 +134,11 @@ describe("after SIGKILL of the service and Restate", () => {
   test("a quick call that was in flight is sent again with the same key", async () => {
     await served.ended(runs.answered);
     expect(keysTo("/beside")).toEqual(sameKeyTwice("/beside"));
+  });
+
+  test("a quick call that had ended beside it is not", async () => {
+    await served.ended(runs.answered);
+    expect(keysTo("/beside-twin")).toHaveLength(1);
   });
 
   test("a fan-out goes on where it was, and repeats only the calls that were in flight", async () => {
