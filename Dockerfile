@@ -12,5 +12,5 @@ COPY --from=build /app/dist dist
 COPY --from=build /app/examples/starter examples/starter
 USER node
 EXPOSE 7410 9080
-ENTRYPOINT ["node", "dist/src/cli/main.js"]
+ENTRYPOINT ["node", "dist/bin/stepwell.js"]
 CMD ["serve", "--config", "/etc/stepwell/deploy/stepwell.yaml", "--host", "0.0.0.0"]

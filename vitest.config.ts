@@ -4,6 +4,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/bundling.ts",
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Tests on a real server mostly wait, so a small machine can run more files than it has cores.

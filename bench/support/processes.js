@@ -10,7 +10,7 @@ import { Pool } from "undici";
 
 const TOKEN = "bench-token";
 const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
-export const BIN = pathOf("../../dist/src/cli/main.js");
+export const BIN = pathOf("../../dist/bin/stepwell.js");
 
 const cleanups = [];
 process.on("exit", () => {

@@ -1,16 +1,16 @@
 /** Starts a project from `examples/starter`. */
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
 import { USUAL_FILES } from "../config/files.ts";
 import { DEFAULT_DATA_DIR } from "../embedded/data-folder.ts";
+import { inPackage } from "../values/package.ts";
 import { messageOf } from "../values/text.ts";
 import { UsageError } from "./exit.ts";
 import { SCHEMAS } from "./schema.ts";
 import { quoted, suggestingIn } from "./terminal/commands.ts";
 import { asJson, printable } from "./terminal/text.ts";
 
-const STARTER = join(dirname(createRequire(import.meta.url).resolve("#package.json")), "examples", "starter");
+const STARTER = inPackage("examples/starter");
 
 const DOCUMENTS = [
   { file: "stepwell.yaml", schema: "config", purpose: "the configuration" },

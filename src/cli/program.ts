@@ -2,7 +2,7 @@
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_DATA_DIR } from "../embedded/data-folder.ts";
 import { RUN_STATUSES } from "../protocol/runs.ts";
-import { VERSION } from "../values/version.ts";
+import { VERSION } from "../values/package.ts";
 import { EXIT } from "./exit.ts";
 import { loadEnvFile } from "./given.ts";
 import type { Remote } from "./remote/remote.ts";

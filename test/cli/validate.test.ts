@@ -13,6 +13,7 @@ steps:
 
 const cwd = folderWith({
   "good.json": { name: "good", ...chain({}, "{{ config.region }}") },
+  "computing.json": { name: "computing", ...chain({}, "${ 1 + 1 }") },
   "wrong.yaml": WRONG,
   "doubtful.json": {
     name: "doubtful",
@@ -33,12 +34,15 @@ const linesOf = (text) => text.trim().split("\n").map(JSON.parse);
 
 test("a workflow by itself is not held to a configuration, and loads nothing that a server needs", async () => {
   const env = { NODE_DEBUG: "esm,module" };
-  const { code, stdout, stderr } = await stepwell(["validate", "good.json"], { cwd, env });
-  expect({ code, stdout }).toEqual({ code: 0, stdout: "Checked 1 file: no errors.\n" });
-  const loaded = new Set([...stderr.matchAll(/node_modules\/([@\w-]+)\//g)].map(([, name]) => name));
-  expect(loaded).toContain("yaml");
+  async function loadedFor(file) {
+    const { code, stdout, stderr } = await stepwell(["validate", file], { cwd, env });
+    expect({ code, stdout }).toEqual({ code: 0, stdout: "Checked 1 file: no errors.\n" });
+    return new Set([...stderr.matchAll(/node_modules\/([@\w-]+)\//g)].map(([, name]) => name));
+  }
+  const [plain, computing] = await Promise.all(["good.json", "computing.json"].map(loadedFor));
+  expect(computing).toContain("jsonata");
   for (const name of ["@restatedev", "fastify", "undici", "pino", "@bufbuild", "jsonata"])
-    expect(loaded).not.toContain(name);
+    expect(plain).not.toContain(name);
 });
 
 test("every error of every path comes in one pass, with its place", async () => {

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-export const BIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
+export const BIN = fileURLToPath(new URL("../../dist/bin/stepwell.js", import.meta.url));
 export const CANARY = "canary-5e1d0b/+secret";
 
 export const PRINCIPALS = {

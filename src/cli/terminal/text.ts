@@ -28,8 +28,9 @@ export const styleFor = (stream: NodeJS.WriteStream): Style =>
     ? (tone, text) => styleText(tone, text, { validateStream: false })
     : (_, text) => text;
 
+/** The first number formatted loads the locale data, so a small one is not. */
 export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  `${count < 1000 ? count : count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Rounded to two units at most. */
 export function formatSpan(ms: number): string {

@@ -4,7 +4,7 @@ import { vocabularyOf } from "../../operations/a2a/commands.ts";
 import { skillsOf } from "../../operations/a2a/skills.ts";
 import type { Principal } from "../../protocol/principals.ts";
 import { COMMAND_EXTENSION, COMMAND_KEY } from "../../protocol/tasks.ts";
-import { VERSION } from "../../values/version.ts";
+import { VERSION } from "../../values/package.ts";
 
 const MODES = ["application/json", "text/plain"];
 

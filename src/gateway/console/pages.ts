@@ -1,9 +1,9 @@
 /** Serves the built console. Its files are public: all that it shows comes from the API. */
-import { fileURLToPath } from "node:url";
 import files from "@fastify/static";
 import type { FastifyPluginAsync } from "fastify";
+import { inPackage } from "../../values/package.ts";
 
-const BUILT = fileURLToPath(new URL("../../../console", import.meta.url));
+const BUILT = inPackage("dist/console");
 
 /** The application has its own router under each of these. `kinds/webhook-fields.ts` keeps webhooks off them. */
 const SECTIONS = ["/approvals", "/runs", "/workflows"];

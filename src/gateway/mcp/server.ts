@@ -11,7 +11,7 @@ import { Refusal } from "../../operations/refusal.ts";
 import { callOfferedTool, findOfferedTool, offeredTools } from "../../operations/tools/offered.ts";
 import { callerOf, noSuchTool } from "../../protocol/tools.ts";
 import type { JsonObject } from "../../values/json.ts";
-import { VERSION } from "../../values/version.ts";
+import { VERSION } from "../../values/package.ts";
 import { explain } from "../problems.ts";
 import { describeTool, type Era } from "./descriptions.ts";
 import { INSTRUCTIONS, refusalOf, resultOf } from "./results.ts";

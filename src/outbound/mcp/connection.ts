@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type AuthProvider, Client, type jsonSchemaValidator, SdkHttpError } from "@modelcontextprotocol/client";
+import { VERSION } from "../../values/package.ts";
 import { shorten } from "../../values/text.ts";
-import { VERSION } from "../../values/version.ts";
 import { FinalError } from "../failures.ts";
 import { Tokens } from "../oauth.ts";
 import { Secrets } from "../secrets.ts";
