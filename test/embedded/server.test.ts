@@ -1,6 +1,12 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { createPrivateKey, generateKeyPairSync } from "node:crypto";
+import { once } from "node:events";
+import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
+import { connect } from "node:http2";
 import { dirname, join } from "node:path";
+import { SignJWT } from "jose";
 import { afterAll, expect, test } from "vitest";
+import { readIfThere } from "../../src/embedded/data-folder.ts";
 import { cleanUp, folderWith, launch, processesNaming, restateOf, stepwell } from "../support/command.ts";
 import { Remote } from "../support/remote.ts";
 import { chain, until } from "../support/stepwell.ts";
@@ -28,11 +34,79 @@ const token = readFileSync(join(dataDir, "operator-token"), "utf8").trim();
 const id = (await cli("start", "gated")).stdout.trim();
 const statusOfRun = async () => JSON.parse((await cli("show", id, "--json")).stdout || "{}").status;
 
+/** The temporary folder whose link gives Restate a short path. Its watcher's command line names it too. */
+const linkFolder = async () => dirname(dirname(/--base-dir (\S+)/.exec((await restateOf(server)).command)[1]));
+
 test("the data folder and its secrets are private, and the token is not printed", () => {
   const modes = ["", "operator-token", "identity.pem"].map((name) => statSync(join(dataDir, name)).mode & 0o777);
   expect(modes).toEqual([0o700, 0o600, 0o600]);
   expect(server.stdout).toContain("operator-token");
   expect(server.stdout + server.stderr).not.toContain(token);
+});
+
+/** Opens each file or socket as the user with this id, and prints how that went. */
+const PROBE = `
+  const [uid, ...paths] = process.argv.slice(1);
+  process.setgroups([]), process.setgid(+uid), process.setuid(+uid);
+  const open = (path) => (path.endsWith(".sock") ? events.once(net.connect(path), "connect") : fs.promises.readFile(path));
+  Promise.all(paths.map((path) => open(path).then(() => "open", ({ code }) => code)))
+    .then((codes) => (console.log(codes.join(" ")), process.exit()));`;
+
+test.runIf(process.getuid() === 0)("another local user can neither read the keys nor reach Restate", async () => {
+  const link = await linkFolder();
+  // So that only the data folder itself is in the way.
+  for (const folder of [cwd, link]) chmodSync(folder, 0o755);
+  const paths = [
+    join(cwd, "stepwell.json"),
+    ...["operator-token", "identity.pem"].map((name) => join(dataDir, name)),
+    ...["ingress", "admin", "fabric"].map((name) => join(link, "data/restate/stepwell", `${name}.sock`)),
+  ];
+  const as = (uid) => spawnSync(process.execPath, ["-e", PROBE, uid, ...paths], { encoding: "utf8" }).stdout.trim();
+  expect(as("0")).toBe("open open open open open open");
+  expect(as("65534")).toBe("open EACCES EACCES EACCES EACCES EACCES");
+});
+
+/** Where a process listens on TCP, as the kernel writes it: `0100007F:1CF2` is 127.0.0.1:7410. */
+function listenersOf(pid) {
+  const held = spawnSync("ls", ["-l", `/proc/${pid}/fd`], { encoding: "utf8" }).stdout;
+  return ["tcp", "tcp6"]
+    .flatMap((table) => readIfThere(`/proc/${pid}/net/${table}`)?.split("\n") ?? [])
+    .map((line) => line.trim().split(/\s+/))
+    .filter((fields) => fields[3] === "0A" && held.includes(`socket:[${fields[9]}]`))
+    .map((fields) => fields[1].split(":")[0]);
+}
+
+test.runIf(process.platform === "linux")("Restate has no TCP port, and serve has two, on loopback", async () => {
+  expect(listenersOf((await restateOf(server)).pid)).toEqual([]);
+  expect(listenersOf(server.child.pid)).toEqual(["0100007F", "0100007F"]);
+});
+
+test("the services answer only a request that the folder's key has signed", async () => {
+  const session = connect(`http://127.0.0.1:${readIfThere(join(dataDir, "service-port"))}`);
+  const signed = async (path, key) => ({
+    "x-restate-signature-scheme": "v1",
+    "x-restate-jwt-v1": await new SignJWT({ aud: path })
+      .setProtectedHeader({ alg: "EdDSA", typ: "JWT" })
+      .setIssuedAt()
+      .setNotBefore("-1m")
+      .setExpirationTime("1m")
+      .sign(key),
+  });
+  const statusOf = async (path, headers = {}) => {
+    const accept = "application/vnd.restate.endpointmanifest.v4+json";
+    const [reply] = await once(session.request({ ":path": path, accept, ...headers }), "response");
+    return reply[":status"];
+  };
+  const [own, other] = [
+    createPrivateKey(readIfThere(join(dataDir, "identity.pem"))),
+    generateKeyPairSync("ed25519").privateKey,
+  ];
+  expect(await statusOf("/discover", await signed("/discover", own))).toBe(200);
+  for (const path of ["/discover", "/invoke/StepwellRun/start"]) {
+    const attempts = [{}, { "x-restate-signature-scheme": "unsigned" }, await signed(path, other)];
+    expect(await Promise.all(attempts.map((headers) => statusOf(path, headers)))).toEqual([401, 401, 401]);
+  }
+  session.destroy();
 });
 
 test("the folder's token goes to the folder's server, and to no other", async () => {
@@ -64,9 +138,6 @@ test("Restate is started again when it dies", async () => {
   expect(await statusOfRun()).toBe("suspended");
   expect((await restateOf(server)).pid).not.toBe(pid);
 }, 120_000);
-
-/** The temporary folder whose link gives Restate a short path. Its watcher's command line names it too. */
-const linkFolder = async () => dirname(dirname(/--base-dir (\S+)/.exec((await restateOf(server)).command)[1]));
 
 test("no child outlives SIGKILL, and the next start has the same token and runs", async () => {
   const link = await linkFolder();
