@@ -77,7 +77,7 @@ async function accept(
   place: Place,
   { output, shown, write, isHandle }: Omit<Success, "type">,
 ): Promise<Failure | undefined> {
-  const prepared = await machine.data.using(() => write && machine.vars.prepare(write));
+  const prepared = write ? await machine.data.using(() => machine.vars.prepare(write)) : { value: undefined };
   try {
     if ("error" in prepared) throw prepared.error;
     if (shown !== undefined) place.state.shown = storeOutput(machine, place, shown);

@@ -9,7 +9,7 @@ import type { StepView } from "../protocol/runs.ts";
 import type { Json, JsonObject } from "../values/json.ts";
 import { inMib, MAX_GATHERED_BYTES } from "../values/limits.ts";
 import { isGate, urlOf } from "./addresses.ts";
-import { emptyLog } from "./data.ts";
+import { type Data, emptyLog } from "./data.ts";
 import type { Machine } from "./machine.ts";
 import { tokenLimitOf } from "./models/tokens.ts";
 import { gateIdOf, type Place, type Scope } from "./place.ts";
@@ -59,15 +59,19 @@ export function localsOf(machine: Machine, { owner, state }: Scope): JsonObject 
   return owner.step.kind.localsOf(containerOf(machine, owner), state.owner?.slot ?? null, owner.step.literals);
 }
 
+const STEP_FIELDS = new Map<string, (step: StepView, data: Data) => Json>([
+  ["status", ({ status }) => status],
+  ["output", ({ output }, data) => data.read(output)],
+  ["error", ({ error }) => error ?? null],
+  ["attempt", ({ attempt }) => attempt],
+]);
+
 function stepsSeenFrom({ data, state: run }: Machine, scopes: Scope[]): JsonObject {
   const present = (step: StepView, url?: () => Json): JsonObject =>
-    fromGetters({
-      status: () => step.status,
-      output: () => data.read(step.output),
-      error: () => step.error ?? null,
-      attempt: () => step.attempt,
-      ...(url && { url }),
-    });
+    lazyObject(
+      () => [...STEP_FIELDS.keys(), ...(url ? ["url"] : [])],
+      (key) => (key === "url" ? url?.() : STEP_FIELDS.get(key)?.(step, data)),
+    );
   function find(id: string): JsonObject | undefined {
     for (const scope of scopes) {
       const step = scope.graph.byId.get(id);

@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, mapValues } from "../values/json.ts";
+import { type Json, type JsonObject, mapValues, valueAt } from "../values/json.ts";
 
 const LAZY = Symbol("lazy");
 
@@ -11,7 +11,7 @@ interface Source {
 
 const traps: ProxyHandler<Source> = {
   set: () => true,
-  get: (source, key) => (typeof key === "string" ? source.peek(key) : key === LAZY || undefined),
+  get: (source, key) => (typeof key === "string" ? source.peek(key) : key === LAZY ? source : undefined),
   has: (source, key) => typeof key === "string" && source.read(key) !== undefined,
   ownKeys: (source) => [...new Set(source.keys())],
   getOwnPropertyDescriptor(source, key) {
@@ -31,7 +31,18 @@ export const overlay = (outer: JsonObject, inner: JsonObject): JsonObject =>
     (key) => (Object.hasOwn(inner, key) ? inner[key] : outer[key]),
   );
 
-export const isLazy = (value: Json): boolean => (value as { [LAZY]?: true } | null)?.[LAZY] === true;
+const sourceOf = (value: Json | undefined): Source | undefined => (value as { [LAZY]?: Source } | null)?.[LAZY];
+
+export const isLazy = (value: Json): boolean => sourceOf(value) !== undefined;
+
+/** As `valueAt`, which would find each lazy value twice: to see that it is there, and to read it. */
+export function follow(root: Json, keys: string[]): Json | undefined {
+  let value: Json | undefined = root;
+  let at = 0;
+  for (let source = sourceOf(value); source && at < keys.length; source = sourceOf(value))
+    value = source.read(keys[at++] as string);
+  return at < keys.length ? valueAt(value, keys.slice(at)) : value;
+}
 
 /** The lists and objects that no expression has given out whole, so that their maker may still add to them in place. */
 export const growable = new WeakSet<object>();

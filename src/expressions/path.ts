@@ -1,7 +1,7 @@
 import { isObject, type Json, tryParseJson, valueAt } from "../values/json.ts";
 import { didYouMean } from "../values/text.ts";
 import { type Environment, Expression, type Reading } from "./expression.ts";
-import { settle } from "./lazy.ts";
+import { follow, settle } from "./lazy.ts";
 
 /** `a.b.0.c`, `a.b[0].c` or a JSON pointer. */
 export function parsePath(path: string): string[] {
@@ -33,7 +33,7 @@ export class PathExpression extends Expression {
   }
 
   evaluate({ names }: Pick<Environment, "names">): Json {
-    const value = valueAt(names, this.keys);
+    const value = follow(names, this.keys);
     if (value !== undefined) return settle(value);
     if (this.#fallback !== undefined) return this.#fallback;
     const missing = this.keys.findIndex((_, index) => valueAt(names, this.keys.slice(0, index + 1)) === undefined);

@@ -1,5 +1,5 @@
 /** A value of a document with placeholders anywhere in it: compiled once, rendered often. */
-import { asText, isObject, type Json, type Path } from "../values/json.ts";
+import { asText, isObject, type Json, type JsonObject, type Path } from "../values/json.ts";
 import { inMib, MAX_GATHERED_BYTES, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { formatSecretReference, type SecretParts, type SecretReference, SecretText } from "../values/secret-text.ts";
 import { leastBytes } from "../values/size.ts";
@@ -25,7 +25,7 @@ type Node =
   | { type: "constant"; value: unknown }
   | { type: "string"; parts: Part[]; placement: Placement }
   | { type: "list"; items: Node[] }
-  | { type: "object"; entries: [string, Node][] };
+  | { type: "object"; shape: JsonObject; entries: [string, Node][] };
 
 export class Template {
   readonly #root: Node;
@@ -84,6 +84,7 @@ export class Template {
       const entries = Object.entries(value);
       node = {
         type: "object",
+        shape: value,
         entries: entries.map(([key, child]) => [key, this.#compile(child, [...path, key], site)]),
       };
     }
@@ -125,8 +126,11 @@ function build(node: Node, nextValue: () => Json): unknown {
       return node.value;
     case "list":
       return node.items.map((item) => build(item, nextValue));
-    case "object":
-      return Object.fromEntries(node.entries.map(([key, child]) => [key, build(child, nextValue)]));
+    case "object": {
+      const built: Record<string, unknown> = { ...node.shape };
+      for (const [key, child] of node.entries) built[key] = build(child, nextValue);
+      return built;
+    }
     case "string":
       return buildString(node.parts, node.placement, nextValue);
   }

@@ -22,7 +22,7 @@ export const digestOf = (terms: GateTerms): string => sha256(fingerprint(terms a
 
 /** For the step's next entry in the history. */
 export function note({ state }: Place, notes: Partial<Trace>): void {
-  state.notes = { ...state.notes, ...notes };
+  state.notes = state.notes ? Object.assign(state.notes, notes) : notes;
 }
 
 export function takeTrace({ state, scope, ticket }: Place): Trace | undefined {
