@@ -13,6 +13,7 @@ const EXACT_WAIT_MS = 60_000;
 export class Errands {
   /** Effects whose invocation ids are not known yet. They are awaited together, to spare round trips. */
   readonly #sent = new Map<string, restate.InvocationHandle>();
+  readonly #closing: Promise<Gate>[] = [];
 
   constructor(
     private readonly ctx: restate.ObjectContext,
@@ -42,11 +43,21 @@ export class Errands {
     this.#cast(await this.#readGate(id), "timeout");
   }
 
+  /** A decided gate takes no more ballots, so the run's next call need not wait for its record. */
   async closeGate(id: string, decided: boolean): Promise<void> {
-    const gate = await this.#readGate(id);
-    this.ctx.set(closedGateKey(id), { ...gate, question: "", details: null });
-    this.ctx.clear(openGateKey(id));
-    if (!decided) this.#cast(gate, "withdrawn");
+    const reading = this.#readGate(id);
+    this.#closing.push(reading);
+    if (decided) return;
+    this.#cast(await reading, "withdrawn");
+    await this.fileClosedGates();
+  }
+
+  async fileClosedGates(): Promise<void> {
+    for (const reading of this.#closing.splice(0)) {
+      const gate = await reading;
+      this.ctx.set(closedGateKey(gate.id), { ...gate, question: "", details: null });
+      this.ctx.clear(openGateKey(gate.id));
+    }
   }
 
   async setAlarm(at: number | undefined, now: number): Promise<void> {
@@ -71,8 +82,8 @@ export class Errands {
     if (invocation) this.ctx.cancel(restate.InvocationIdParser.fromString(invocation));
   }
 
-  async #readGate(id: string): Promise<Gate> {
-    return (await this.ctx.get<Gate>(openGateKey(id))) as Gate;
+  #readGate(id: string): Promise<Gate> {
+    return this.ctx.get<Gate>(openGateKey(id)) as Promise<Gate>;
   }
 
   #cast({ id, run, ticket, required, deadlineAt }: Gate, type: "timeout" | "withdrawn"): void {

@@ -8,7 +8,7 @@ import type { Moment } from "../src/protocol/catalog.ts";
 import type { Gate } from "../src/protocol/gates.ts";
 import { filled } from "../src/protocol/letters.ts";
 import { type HistoryEntry, hasEnded, type RunEvent, type RunSummary } from "../src/protocol/runs.ts";
-import { OPEN_GATE_PREFIX, SUMMARY_KEY } from "../src/protocol/services.ts";
+import { OPEN_GATE_PREFIX, type OutputOf, SUMMARY_KEY } from "../src/protocol/services.ts";
 import { audit, fingerprintOf } from "./audit.ts";
 import type { Caller } from "./caller.ts";
 import { defineObject, exclusive, type Host, Peers, shared } from "./handlers.ts";
@@ -41,6 +41,9 @@ const opensWithCalls = ({ starts, deadlineMs }: Definition): boolean =>
   starts
     .flatMap(({ followers }) => followers)
     .every(({ kind, when, retry, onError }) => kind.group === "call" && !when && !retry && onError === "fail");
+
+const viewOfSaved = (saved: Saved | null): OutputOf<"Run", "view"> =>
+  saved && { historyPages: saved.historyPages, ...viewOf(saved.run) };
 
 export function runService(host: Host, caller: Caller): restate.VirtualObjectDefinition<string, unknown> {
   const take = async (ctx: restate.ObjectContext, saved: Saved, moment: Moment, event: RunEvent): Promise<Saved> =>
@@ -141,10 +144,9 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
         return saved ? summaryOf(saved.run) : summary;
       }),
 
-      view: shared(async (ctx) => {
-        const saved = await readSaved(ctx);
-        return saved && { ...viewOf(saved.run), historyPages: saved.historyPages };
-      }),
+      view: shared(async (ctx) => viewOfSaved(await readSaved(ctx))),
+
+      viewInTurn: exclusive(async (ctx) => viewOfSaved(await readSaved(ctx))),
 
       follow: shared(
         async (ctx, { pages, forMs }) => {
@@ -159,7 +161,7 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
             await restate.RestatePromise.race([promise, ctx.sleep(forMs)]);
             saved = await readSaved(ctx);
           }
-          return saved && { ...viewOf(saved.run), historyPages: saved.historyPages };
+          return viewOfSaved(saved);
         },
         // It soon lets go of its connection, so a process can stop while clients wait.
         { inactivityTimeout: { seconds: 1 } },

@@ -209,6 +209,7 @@ export class Slice {
 
   async #finish(): Promise<Saved> {
     const saved = this.#saved;
+    await this.#errands.fileClosedGates();
     await this.#errands.learnEffectIds();
     await this.#errands.setAlarm(this.#run.nextAlarmAt, this.#moment.now);
     if (!this.#run.isDurable) await this.#ephemeral.noteProcess(this.#run, saved);

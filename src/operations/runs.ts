@@ -13,6 +13,7 @@ import { Refusal } from "./refusal.ts";
 /** One `follow` invocation lasts no longer, so a client that has gone leaves little behind. */
 const MAX_FOLLOW_MS = 30_000;
 const CANCEL_WAIT_MS = 2000;
+const TURN_WAIT_MS = 1000;
 
 /** How long to wait for a run's end. The signal cuts the wait short. */
 export type Patience = { waitMs?: number; signal?: AbortSignal };
@@ -62,13 +63,29 @@ export async function awaitEnd(
   return run;
 }
 
+/** Whoever waits has often just sent the event that ends the run. A look behind it costs a third of a `follow`. */
+export async function findEnded(
+  deployment: Deployment,
+  principal: Principal,
+  id: string,
+  { waitMs = 0, signal }: Patience,
+): Promise<RunView> {
+  const until = Date.now() + waitMs;
+  const options = { signal, timeoutMs: TURN_WAIT_MS };
+  const inTurn =
+    waitMs >= 2 * TURN_WAIT_MS && isRunId(id)
+      ? await deployment.restate.call("Run", id, "viewInTurn", null, options).catch(() => null)
+      : null;
+  const run = inTurn ? visible(principal, id, inTurn) : await findRun(deployment, principal, id);
+  return awaitEnd(deployment, run, { waitMs: until - Date.now(), signal });
+}
+
 export const getRun = async (
   deployment: Deployment,
   principal: Principal,
   id: string,
   patience: Patience = {},
-): Promise<RunRecord> =>
-  presentRun(deployment, await awaitEnd(deployment, await findRun(deployment, principal, id), patience), principal);
+): Promise<RunRecord> => presentRun(deployment, await findEnded(deployment, principal, id, patience), principal);
 
 /** The document that the run is pinned to, which may since have been replaced or deleted. */
 export async function getRunDefinition(

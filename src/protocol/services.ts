@@ -73,6 +73,8 @@ export interface Services
 
     summary(none: null): RunSummary | null;
     view(none: null): RunView | null;
+    /** As `view`, once the run has taken the events that are already in its queue. */
+    viewInTurn(none: null): RunView | null;
     follow(request: Interest & { forMs: number }): RunView | null;
     history(request: { page: number }): HistoryEntry[] | null;
     openInstances(none: null): StepView[];

@@ -12,7 +12,7 @@ import type { Deployment } from "../deployment.ts";
 import { pauseRun, resumeRun } from "../pausing.ts";
 import { presentSummary } from "../presenting.ts";
 import { Refusal } from "../refusal.ts";
-import { awaitEnd, cancelRun, findRun, listRuns } from "../runs.ts";
+import { cancelRun, findEnded, findRun, listRuns } from "../runs.ts";
 import { sendSignal } from "../signals.ts";
 import { launchRun } from "../starting.ts";
 import {
@@ -67,7 +67,7 @@ const HANDLERS: { [Name in BuiltInName]: (args: ArgsOf<Name>, occasion: Occasion
 
   async "workflow.wait"({ run: id, timeout = MAX_WAIT_MS }, { deployment, principal, signal }) {
     const patience = { waitMs: Math.min(timeout, MAX_WAIT_MS), signal };
-    const run = await awaitEnd(deployment, await findRun(deployment, principal, id), patience);
+    const run = await findEnded(deployment, principal, id, patience);
     return standingOf(deployment, principal, run);
   },
 
