@@ -37,6 +37,8 @@ export interface Order {
   principal?: string;
   /** What the principal is. Without it, it has the least rights. */
   actor?: Principal;
+  /** That of the message that starts it. */
+  conversation?: string;
 }
 
 const SETTINGS: RunSettings = {
@@ -71,7 +73,8 @@ export class Simulation {
     const start = definition.starts.find((step) => step.id === (order.start ?? step.id));
     if (!start) throw new Error(`workflow "${definition.name}" has no start "${order.start}"`);
     const { now } = world;
-    const payload = order.payload ?? payloadByHand(start, { id, principal, actor }, now, given);
+    const { conversation } = order;
+    const payload = order.payload ?? payloadByHand(start, { id, principal, actor, conversation }, now, given);
     const prepared = await prepareStart(definition, { start, payload, given, instance: settings.instance, now });
     const run = await this.#create({
       id,
@@ -80,6 +83,7 @@ export class Simulation {
       payload,
       principal,
       actor,
+      conversation,
       settings,
       ...prepared,
     });

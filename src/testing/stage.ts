@@ -94,9 +94,9 @@ export class Stage {
     const sitesIn = (named: Pick<Mock, "target">[]): Set<string> =>
       new Set(named.flatMap(({ target }) => (target.workflow === original.name ? target.step.site : [])));
     const [mocked, watched] = [sitesIn(mocks), sitesIn(expectedSteps.filter(({ expected }) => expected.fields))];
-    // With no configuration there is no child to run, so each needs a mock.
-    for (const { kind, site } of this.suite.isAlone ? everyStepOf(original.graph) : [])
-      if (kind.name === "workflow") mocked.add(site);
+    // These need a mock too: a subagent's run asks a model, and with no configuration there is no child or tool.
+    const indirect = ["subagent", ...(this.suite.isAlone ? ["workflow", "tool"] : [])];
+    for (const { kind, site } of everyStepOf(original.graph)) if (indirect.includes(kind.name)) mocked.add(site);
     const definition = mocked.size || watched.size ? recompile(original.document, original.hash) : original;
     for (const step of everyStepOf(definition.graph)) {
       this.#steps.set(`${original.name}/${step.site}`, step);

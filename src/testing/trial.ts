@@ -2,7 +2,7 @@
 import { BadInputsError } from "../language/starts.ts";
 import { letter } from "../protocol/letters.ts";
 import type { VirtualRun } from "../simulation/virtual-run.ts";
-import type { Path } from "../values/json.ts";
+import { type Path, valueAt } from "../values/json.ts";
 import { Player } from "./cues.ts";
 import { differencesOfErrors } from "./differences.ts";
 import { type Miss, missesOf } from "./expectations.ts";
@@ -41,7 +41,10 @@ async function start(stage: Stage, test: Test): Promise<VirtualRun | string> {
   const definition = await stage.open();
   for (const [key, value] of Object.entries(test.memory))
     await stage.simulation.world.call(letter("Memory", key, "set", { value, by: "test" }));
-  return stage.simulation.start(definition, { id: "test", start, inputs, payload, principal, actor }).catch((error) => {
+  const isMessage = definition.starts.some(({ id, kind }) => id === start && kind.name === "a2a");
+  const conversation = isMessage ? String(valueAt(payload, ["conversation"]) ?? "test") : undefined;
+  const order = { id: "test", start, inputs, payload, principal, actor, conversation };
+  return stage.simulation.start(definition, order).catch((error) => {
     if (error instanceof BadInputsError) return error.message;
     throw error;
   });

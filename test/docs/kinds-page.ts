@@ -7,7 +7,7 @@ import { KINDS } from "../../src/kinds/registry.ts";
 import { toJsonSchema } from "../../src/language/published-schema.ts";
 import { duration, formatDuration, rate } from "../../src/values/duration.ts";
 import { jsonSchema } from "../../src/values/json-schema.ts";
-import { isBuilt, text } from "../../src/values/shapes.ts";
+import { isAccepted, text } from "../../src/values/shapes.ts";
 
 /** Each heading's kinds, under the place in the docs that explains them. */
 const SECTIONS = {
@@ -69,7 +69,10 @@ const NAMED = new Map<z.ZodType, string>([
 const PLAIN = { string: "text", integer: "whole number", number: "number", boolean: "boolean", null: "null" };
 
 const code = (value) => `\`${typeof value === "string" && value ? value : JSON.stringify(value)}\``;
-const bare = (schema) => (schema.def.innerType ? bare(schema.def.innerType) : schema);
+const nameOf = (schema) => {
+  const inner = schema.def.innerType ?? schema.def.in;
+  return NAMED.get(schema) ?? (inner && nameOf(inner));
+};
 const isDuration = ({ anyOf }) => JSON.stringify(anyOf) === JSON.stringify(toJsonSchema(duration).anyOf);
 
 const keysOf = ({ properties, required = [] }) =>
@@ -98,7 +101,7 @@ function formsOf(schema): string[] {
 
 function rowOf(field: string, schema: z.ZodType, isRendered: boolean): string {
   const described = toJsonSchema(schema);
-  const forms = NAMED.has(bare(schema)) ? [NAMED.get(bare(schema))] : formsOf(described);
+  const forms = nameOf(schema) ? [nameOf(schema)] : formsOf(described);
   const { success: isOptional, data } = schema.safeParse(undefined);
   const given = isDuration(described) && data !== undefined ? formatDuration(data as number) : data;
   const otherwise = !isOptional ? "required" : given === undefined || typeof given === "function" ? "" : code(given);
@@ -108,7 +111,7 @@ function rowOf(field: string, schema: z.ZodType, isRendered: boolean): string {
 function describe(kind: Kind, guide: string, heading: string): string[] {
   const rowsOf = (shape = {}, isRendered = false) =>
     Object.entries<z.ZodType>(shape)
-      .filter(([field, schema]) => isBuilt(schema) && !(kind.form && field === "on"))
+      .filter(([field, schema]) => isAccepted(schema) && !(kind.form && field === "on"))
       .map(([field, schema]) => rowOf(field, schema, isRendered));
   const content = { body: "`{steps}`", branches: "map of `{steps}`" }[kind.contains];
   const rows = [

@@ -1,5 +1,5 @@
-import { z } from "zod";
 import { positiveDuration } from "../../../values/duration.ts";
+import { refused } from "../../../values/shapes.ts";
 import { done } from "../../kind.ts";
 import { defineForm } from "../form.ts";
 
@@ -7,7 +7,7 @@ export const onDeadline = defineForm("deadline", {
   summary: "Waits for its timeout, which is no failure",
   output: ["waited_ms"],
   fields: { timeout: positiveDuration },
-  literals: { on_timeout: z.never({ error: "is never taken: this wait ends done, so use depends_on" }).optional() },
+  literals: { on_timeout: refused("is never taken: this wait ends done, so use depends_on") },
   begin: ({ timeout }) => ({ type: "wait", memo: timeout }),
   onTimeout: (waitedMs: number) => done({ waited_ms: waitedMs }),
 });
