@@ -1,9 +1,11 @@
 /** One HTTP request, with its redirects. */
+
 import { createHmac } from "node:crypto";
 import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
 import { Agent, type Dispatcher } from "undici";
 import type { HttpCall, HttpReply } from "../protocol/calls.ts";
+import { charsetOf, decodeText } from "../values/charsets.ts";
 import { MAX_VALUE_BYTES } from "../values/limits.ts";
 import { isWithin } from "../values/within.ts";
 import { publicConnector } from "./addresses.ts";
@@ -70,7 +72,6 @@ async function unpacked(bytes: Buffer, encoding: string): Promise<Buffer> {
 }
 
 const ASCII = /^[ -~]*$/;
-const UTF8 = new TextDecoder();
 
 const redirects = ({ status, headers }: Head): boolean => headers.location !== undefined && REDIRECTS.includes(status);
 
@@ -88,7 +89,8 @@ export async function sendHttp(call: HttpCall, secrets: Secrets, signal: AbortSi
     const { status, headers, bytes } = reply;
     if (!redirects(reply)) {
       const encoding = bytes.length ? headers["content-encoding"] : undefined;
-      return { status, headers, body: UTF8.decode(encoding ? await unpacked(bytes, encoding) : bytes) };
+      const plain = encoding ? await unpacked(bytes, encoding) : bytes;
+      return { status, headers, body: decodeText(plain, charsetOf(String(headers["content-type"]))) };
     }
     hop = nextHop(hop, status, Buffer.from(headers.location as string, "latin1").toString());
     if (base && !isWithin(hop.url, base)) throw new FinalError("it redirects to a URL outside the connector's");

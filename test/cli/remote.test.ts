@@ -24,6 +24,9 @@ const WORKFLOWS = {
   listed: chain({}),
   naps: chain({ nap: NAP }),
   called: chain({ paid: { kind: "webhook.wait" } }),
+  lanes: chain({
+    each: { kind: "foreach", over: [1], body: { steps: { hear: { kind: "wait", on: "signal", signal: "go" } } } },
+  }),
   fails: chain({ stop: { kind: "fail", message: "{{ inputs.text | broken }}" } }),
   stalls: chain({ never: { kind: "noop", when: "false" } }),
   refuses: chain({ no: { kind: "finish", status: "refused" } }),
@@ -63,6 +66,11 @@ test.concurrent("steps lists what happened inside a run's bodies", async ({ expe
   const { stdout, stderr } = await cli("steps", (await server.run("floods")).id, "--limit", "2");
   expect(stdout.match(/^each\[\d+\]\.stop +fail +failed/gm)).toHaveLength(2);
   expect(stderr).toContain("more than 2");
+});
+
+test.concurrent("steps says what a step inside a body waits for", async ({ expect }) => {
+  const { id } = await server.reaches((await server.begin("lanes")).id, "suspended");
+  expect((await cli("steps", id)).stdout).toContain('each[0].hear waits for the signal "go"');
 });
 
 test.concurrent("show gives the URL that a run waits to be called at", async ({ expect }) => {

@@ -24,6 +24,15 @@ test("a request arrives as written, and its reply comes back whatever its status
   expect(Buffer.from(call.headers["x-name"], "latin1").toString()).toBe("Zoë 😀");
 });
 
+test("a reply is read in the character set that it names", async () => {
+  const url = replying(
+    200,
+    { "content-type": "text/csv; charset=windows-1252" },
+    Buffer.from("Zo\xEB;\x805", "latin1"),
+  );
+  expect(await send(url)).toMatchObject({ value: { body: "Zoë;€5" } });
+});
+
 test("`sign` adds the HMAC of the bytes that are sent", async () => {
   const sign = { secret: [secret("KEY")], header: "X-Hub-Signature", prefix: "v1=" };
   for (const body of ['{"a":  "é"}\n', undefined]) {

@@ -50,6 +50,16 @@ describe("a request", () => {
     ],
     ["text", "[error] 42", typed("text/plain"), "[error] 42"],
     ["XML", "<a>1</a>", typed("text/xml"), "<a>1</a>"],
+    ["XML in Latin-1", Buffer.from("<a>Zoë</a>", "latin1"), typed('text/xml; charset="ISO-8859-1"'), "<a>Zoë</a>"],
+    ["JSON in UTF-16", Buffer.from('\uFEFF["Zoë"]', "utf16le"), typed("application/json; charset=utf-16"), ["Zoë"]],
+    ["UTF-8 that is called Latin-1", '["Zoë"]', typed("application/json; charset=ISO-8859-1"), ["Zoë"]],
+    ["UTF-8 under an unknown name", "Zoë", typed("text/plain; charset=binary"), "Zoë"],
+    [
+      "a form in windows-1252",
+      "name=Zo%EB+B&sum=%805%2B1%26x=%",
+      typed("application/x-www-form-urlencoded; charset=windows-1252"),
+      { name: "Zoë B", sum: "€5+1&x=%" },
+    ],
     ["nothing", "", JSON_TYPE, ""],
   ])("may hold %s", async (_, sent, headers, body) => {
     const { send, payloadOf } = await hook();
@@ -62,6 +72,8 @@ describe("a request", () => {
     ["JSON that the payload nests too deep", "[".repeat(128) + "]".repeat(128), {}, 400, "128 levels"],
     ["a broken multipart form", "--b\r\n", typed("multipart/form-data; boundary=b"), 400, "cannot be read"],
     ["a compressed body", gzipSync("{}"), { "content-encoding": "gzip" }, 400, "Content-Encoding"],
+    ["a form of a million fields", "a=%EB&".repeat(1_000_000), FORM_TYPE, 400, "limit of 10000 fields"],
+    ["a Content-Type that is none", "{}", typed("json"), 415, "Content-Type"],
     ["more than 8 MiB", Buffer.alloc(8 * MIB + 1, "x"), {}, 413, "8 MiB"],
     ["bytes that swell as JSON", Buffer.alloc(3 * MIB), {}, 422, "30 MiB"],
   ])("with %s is refused, and starts nothing", async (_, sent, headers, status, why) => {

@@ -177,7 +177,8 @@ export async function steps({ client, print, style }: Remote, id: string, { limi
   const found = await client.steps(id, { limit: limit + 1 });
   const steps = found.slice(0, limit);
   const byId = steps.map((step): [string, StepRecord] => [step.id, step]);
-  print({ steps }, () => (steps.length ? stepTable(style, byId) : "No step inside a body has begun."));
+  const parts = [stepTable(style, byId), byId.flatMap(describeWait).join("\n")];
+  print({ steps }, () => (steps.length ? parts.filter(Boolean).join("\n\n") : "No step inside a body has begun."));
   if (found.length > limit) console.error(`There are more than ${limit}; raise --limit to see them.`);
 }
 

@@ -1,5 +1,6 @@
 /** Reads a request's query and body. */
 import type { WebhookRequest } from "../../protocol/webhooks.ts";
+import { charsetOf, decodeText } from "../../values/charsets.ts";
 import { type Json, type JsonObject, parseJson, TooDeepError } from "../../values/json.ts";
 import { inMib } from "../../values/limits.ts";
 import { checkFits } from "../../values/size.ts";
@@ -9,11 +10,26 @@ import { Refusal } from "../refusal.ts";
 /** A request as it came. The names of its headers are in lower case. */
 export type Arrival = Pick<WebhookRequest, "method" | "path" | "headers"> & { search: string; bytes: Buffer };
 
+/** Decoding a million would hold up the gateway for seconds. */
+const MAX_FORM_FIELDS = 10_000;
+
 /** A name that comes more than once has a list. */
 function fieldsOf(pairs: Iterable<[string, Json]>): JsonObject {
   const lists = new Map<string, Json[]>();
   for (const [name, value] of pairs) if (!lists.get(name)?.push(value)) lists.set(name, [value]);
   return Object.fromEntries([...lists].map(([name, values]) => [name, values.length > 1 ? values : (values[0] ?? "")]));
+}
+
+/** `URLSearchParams` reads escapes as UTF-8, so those of another character set are written again in that. */
+function readForm(bytes: Buffer, text: string, charset: string | undefined): JsonObject {
+  if (text.split("&", MAX_FORM_FIELDS + 1).length > MAX_FORM_FIELDS)
+    throw new Error(`the form is over the limit of ${MAX_FORM_FIELDS} fields`);
+  if (!charset || charset.startsWith("utf-16")) return fieldsOf(new URLSearchParams(text));
+  const byteOf = (sign: string): string =>
+    sign === "+" ? " " : String.fromCharCode(Number.parseInt(sign.slice(1), 16));
+  const recode = (part: string): string =>
+    encodeURIComponent(decodeText(Buffer.from(part.replaceAll(/\+|%[\da-f]{2}/gi, byteOf), "latin1"), charset));
+  return fieldsOf(new URLSearchParams(bytes.toString("latin1").replaceAll(/[^&=]+/g, recode)));
 }
 
 async function readMultipart(bytes: Buffer, type: string): Promise<JsonObject> {
@@ -37,14 +53,14 @@ async function readBody(bytes: Buffer, text: string, type: string): Promise<Json
   } catch (error) {
     if ((saysJson && opensJson) || error instanceof TooDeepError) throw error;
   }
-  return /^application\/x-www-form-urlencoded/i.test(type) ? fieldsOf(new URLSearchParams(text)) : text;
+  return /^application\/x-www-form-urlencoded/i.test(type) ? readForm(bytes, text, charsetOf(type)) : text;
 }
 
 export async function readRequest({ method, path, headers, search, bytes }: Arrival): Promise<WebhookRequest> {
   const { "content-type": type = "", "content-encoding": encoding = "identity" } = headers;
   if (/gzip|deflate|br|zstd/i.test(encoding))
     throw new Refusal("malformed", "send the body without a Content-Encoding");
-  const text = new TextDecoder().decode(bytes);
+  const text = decodeText(bytes, charsetOf(type));
   const body = await readBody(bytes, text, type).catch((error) => {
     throw new Refusal("malformed", `the body cannot be read: ${shorten(messageOf(error), 200)}`);
   });
