@@ -227,9 +227,15 @@ describe("webhook.wait", () => {
     const { api, start, run, url } = await started(asking(), {}, { principal: "alice" });
     const shown = async ({ state }, as) => (await api("GET", `/v1/runs/${state.id}`, undefined, as)).json;
     expect([(await shown(run, "ops")).steps.paid.url, (await shown(run, "alice")).steps.paid.url]).toEqual([url, url]);
-    const { paid } = (await shown(await start({ principal: "bot" }), "bot")).steps;
+    const agents = await start({ principal: "bot" });
+    const { paid } = (await shown(agents, "bot")).steps;
     expect([paid.status, paid.url]).toEqual(["suspended", undefined]);
-    expect(JSON.stringify(run.history)).not.toContain("_callbacks");
+
+    await agents.take({ type: "cancel", by: "ops", reason: null });
+    const historyFor = async (as) => (await api("GET", `/v1/runs/${agents.state.id}/events`, undefined, as)).text;
+    expect(await historyFor("ops")).toContain("_callbacks");
+    expect(await historyFor("bot")).toContain("webhook.wait");
+    expect(await historyFor("bot")).not.toContain("_callbacks");
   });
 });
 

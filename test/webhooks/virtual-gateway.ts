@@ -4,7 +4,7 @@ import { loadConfiguration, runtimePolicyOf } from "../../src/config/load.ts";
 import { buildGateway } from "../../src/gateway/gateway.ts";
 import { Source } from "../../src/language/source.ts";
 import { Deployment } from "../../src/operations/deployment.ts";
-import { CATALOG_KEY } from "../../src/protocol/catalog.ts";
+import { CATALOG_KEY, keyOfText } from "../../src/protocol/catalog.ts";
 import { letter } from "../../src/protocol/letters.ts";
 import { PRINCIPALS, tokenOf } from "../support/stepwell.ts";
 import { recordOf, simulate } from "../support/virtual.ts";
@@ -36,10 +36,15 @@ export async function virtualGateway(workflows, more = {}) {
   const application = { ...(await world.catalog()), streams: config.streams, restarted: false };
   await world.call(letter("Catalog", CATALOG_KEY, "apply", application));
 
-  const deployment = new Deployment({ call: (...parts) => world.call(letter(...parts)) });
+  const historyOf = (id, { page }) => (page ? null : simulation.runs.get(id).history);
+  const deployment = new Deployment({
+    call: async (service, key, handler, input) =>
+      handler === "history" ? historyOf(key, input) : world.call(letter(service, key, handler, input)),
+  });
   Object.assign(deployment.store, {
     definition: async (hash) => world.definitions.get(hash),
     putDefinition: async (definition) => world.definitions.set(definition.hash, definition),
+    putText: async (text) => keyOfText(text),
     page: async (run, page) => simulation.runs.get(run).pages.get(page),
   });
   deployment.configure({
@@ -60,7 +65,8 @@ export async function virtualGateway(workflows, more = {}) {
   /** Answers before any run has heard of it. An object goes as JSON. */
   async function offer(url, payload = undefined, headers = {}, method = "POST") {
     const reply = await app.inject({ method, url: url.replace(/^http:\/\/[^/]+/, ""), payload, headers });
-    return { status: reply.statusCode, headers: reply.headers, json: reply.body ? reply.json() : undefined };
+    const json = reply.body && reply.headers["content-type"]?.includes("json") ? reply.json() : undefined;
+    return { status: reply.statusCode, headers: reply.headers, json, text: reply.body };
   }
   async function send(...request) {
     const reply = await offer(...request);
