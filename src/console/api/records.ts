@@ -14,3 +14,7 @@ export type {
   WorkflowRecord,
 } from "../../operations/records.ts";
 export type { Principal } from "../../protocol/principals.ts";
+export type { KindListing, KindRecord } from "../../language/kind-records.ts";
+export type { AttemptRecord, BuildRecord, BuildSummaryRecord } from "../../operations/builds/records.ts";
+export type { Offer, Palette } from "../../operations/palette.ts";
+export type { WorkflowText } from "../../operations/workflows.ts";
