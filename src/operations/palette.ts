@@ -1,5 +1,6 @@
 /** What the configuration and the catalog offer to whoever writes a workflow. No credential or address is in it. */
 import { type KindListing, kindListing } from "../language/kind-records.ts";
+import type { Offer, Palette } from "../protocol/designing.ts";
 import { findModel } from "../protocol/intelligence.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { JsonObject } from "../values/json.ts";
@@ -7,16 +8,6 @@ import { shorten } from "../values/text.ts";
 import type { Deployment } from "./deployment.ts";
 import { requireOperator } from "./permissions.ts";
 import { visibleWorkflows } from "./workflows.ts";
-
-/** `step` is the beginning of a step that uses it. */
-export type Offer = { title: string; description: string; step: JsonObject };
-
-export interface Palette {
-  agents: Offer[];
-  capabilities: Offer[];
-  workflows: Offer[];
-  names: Record<"connectors" | "servers" | "peers" | "models" | "templates" | "streams" | "workflows", string[]>;
-}
 
 const MAX_DESCRIPTION = 200;
 

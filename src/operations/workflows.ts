@@ -5,6 +5,7 @@ import { type Diagnostic, hasErrors, Source } from "../language/source.ts";
 import { webhookTermsOf } from "../language/webhooks.ts";
 import { compileWorkflow } from "../language/workflow.ts";
 import { CATALOG_KEY, type CatalogChange, type CatalogEntry, versionOf } from "../protocol/catalog.ts";
+import type { WorkflowText } from "../protocol/designing.ts";
 import type { Principal } from "../protocol/principals.ts";
 import { isObject } from "../values/json.ts";
 import { shorten } from "../values/text.ts";
@@ -134,8 +135,6 @@ export async function putWorkflow(
   const change = await deployment.restate.call("Catalog", CATALOG_KEY, "put", entry);
   return { name, hash, armed: expectChanged(deployment, name, change), warnings };
 }
-
-export type WorkflowText = { text: string; version: string; file: string | null };
 
 /** As it was written. One that was never a text by itself, such as a part of the configuration, is written out here. */
 export async function getWorkflowText(

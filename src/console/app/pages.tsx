@@ -11,6 +11,9 @@ const Runs = lazy(() => import("../pages/runs/list.tsx"));
 const Run = lazy(() => import("../pages/runs/run.tsx"));
 const Workflows = lazy(() => import("../pages/workflows/list.tsx"));
 const Workflow = lazy(() => import("../pages/workflows/workflow.tsx"));
+const Designer = lazy(() => import("../pages/designer/page.tsx"));
+const Builds = lazy(() => import("../pages/builds/queue.tsx"));
+const Build = lazy(() => import("../pages/builds/build.tsx"));
 
 class Boundary extends Component<{ children: ReactNode }, { error?: Error }> {
   override state: { error?: Error } = {};
@@ -49,6 +52,10 @@ export function Pages(): ReactNode {
           <Route path="/runs/:id" component={Run} />
           <Route path="/workflows" component={Workflows} />
           <Route path="/workflows/:name" component={Workflow} />
+          <Route path="/workflows/:name/edit" component={Designer} />
+          <Route path="/workflows/-/new" component={Designer} />
+          <Route path="/workflows/-/builds" component={Builds} />
+          <Route path="/workflows/-/builds/:id" component={Build} />
           <Route>
             <Empty icon={Compass} title="There is no such page" action={home} />
           </Route>

@@ -1,8 +1,8 @@
 /** What a model is told before it writes a workflow: the language, every kind, and what this deployment offers. */
 import { kindListing } from "../../language/kind-records.ts";
 import type { Policy } from "../../language/report.ts";
+import type { Offer, Palette } from "../../protocol/designing.ts";
 import { isObject, type Json, type JsonObject } from "../../values/json.ts";
-import type { Offer, Palette } from "../palette.ts";
 
 const MAX_OFFERS = 100;
 

@@ -83,7 +83,10 @@ function Build({ build }: { build: BuildRecord }): ReactNode {
   return (
     <Page
       title="Build"
-      trail={[["Workflows", "/workflows"], ["Generate with AI", BUILDS]]}
+      trail={[
+        ["Workflows", "/workflows"],
+        ["Generate with AI", BUILDS],
+      ]}
       badges={<StatusBadge status={status} />}
       about={<BuildFacts build={build} />}
       actions={actions}
@@ -99,7 +102,10 @@ function Build({ build }: { build: BuildRecord }): ReactNode {
 }
 
 function Followed({ id }: { id: string }): ReactNode {
-  const query = useQuery({ ...reading<BuildRecord>(path`/builds/${id}`), refetchInterval: ({ state: { data } }) => data !== undefined && isLive(data) && POLL_MS });
+  const query = useQuery({
+    ...reading<BuildRecord>(path`/builds/${id}`),
+    refetchInterval: ({ state: { data } }) => data !== undefined && isLive(data) && POLL_MS,
+  });
   return <Loaded query={query}>{(build) => <Build build={build} />}</Loaded>;
 }
 

@@ -22,9 +22,10 @@ import { BuildFacts, isLive, POLL_MS } from "./parts.tsx";
 const IDLE_POLL_MS = 10_000;
 
 const EXAMPLE = `intelligence:
-  endpoints: https://api.openai.com/v1
-  model: gpt-4.1
-  token: "{{secret:OPENAI_API_KEY}}"`;
+  endpoints: https://api.anthropic.com
+  dialect: anthropic
+  token: "{{secret:ANTHROPIC_API_KEY}}"
+  model: the-provider's-name-for-it`;
 
 function Order(): ReactNode {
   const [, navigate] = useLocation();
@@ -33,7 +34,11 @@ function Order(): ReactNode {
   const [visit] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
   const [edits, setEdits] = useState(0);
   const starting = useMutation({
-    mutationFn: () => request<BuildRecord>("POST", "/builds", { body: { description }, headers: { "idempotency-key": `${visit}-${edits}` } }),
+    mutationFn: () =>
+      request<BuildRecord>("POST", "/builds", {
+        body: { description },
+        headers: { "idempotency-key": `${visit}-${edits}` },
+      }),
     onSuccess: ({ id }) => navigate(BUILDS + path`/${id}`),
   });
   return (
@@ -76,7 +81,8 @@ const NoModel = ({ reason }: { reason: string }): ReactNode => (
     <h2>Add a model first</h2>
     <Notice tone="waiting">{sentence(reason)}</Notice>
     <p className="soft">
-      Name one in <code>stepwell.yaml</code>. It may be Anthropic's, or on any server that speaks OpenAI's API, a local one too.
+      Name one in <code>stepwell.yaml</code>. For a server that speaks OpenAI's API, a local one too, leave out the
+      dialect.
     </p>
     <YamlText text={EXAMPLE} />
   </div>
@@ -86,7 +92,8 @@ function Builds(): ReactNode {
   const query = useInfiniteQuery({
     ...listing<{ builds: BuildSummaryRecord[]; unavailable: string | null }>("/builds", { limit: 20 }),
     staleTime: 0,
-    refetchInterval: ({ state }) => (state.data?.pages.some(({ builds }) => builds.some(isLive)) ? 2 * POLL_MS : IDLE_POLL_MS),
+    refetchInterval: ({ state }) =>
+      state.data?.pages.some(({ builds }) => builds.some(isLive)) ? 2 * POLL_MS : IDLE_POLL_MS,
   });
   return (
     <Loaded query={query}>
@@ -97,19 +104,21 @@ function Builds(): ReactNode {
             <h2 className="card-head">Build queue</h2>
             {!pages[0]?.builds.length && <p className="card-body faint">No builds yet.</p>}
             <ul>
-              {pages.flatMap(({ builds }) => builds).map((build) => (
-                <li key={build.id} className="build row">
-                  <div className="grow">
-                    <Link className="row-link clip" href={BUILDS + path`/${build.id}`}>
-                      {build.description.slice(0, 200)}
-                    </Link>
-                    <p className="faint small clip">
-                      <BuildFacts build={build} />
-                    </p>
-                  </div>
-                  <StatusBadge status={build.status} />
-                </li>
-              ))}
+              {pages
+                .flatMap(({ builds }) => builds)
+                .map((build) => (
+                  <li key={build.id} className="build row">
+                    <div className="grow">
+                      <Link className="row-link clip" href={BUILDS + path`/${build.id}`}>
+                        {build.description.slice(0, 200)}
+                      </Link>
+                      <p className="faint small clip">
+                        <BuildFacts build={build} />
+                      </p>
+                    </div>
+                    <StatusBadge status={build.status} />
+                  </li>
+                ))}
             </ul>
           </section>
           <ShowMore query={query} />
@@ -122,7 +131,12 @@ function Builds(): ReactNode {
 export default function Queue(): ReactNode {
   return (
     <ForOperators>
-      <Page title="Generate with AI" trail={[["Workflows", "/workflows"]]} about="A model drafts the workflow, and repairs it until it loads." width="narrow">
+      <Page
+        title="Generate with AI"
+        trail={[["Workflows", "/workflows"]]}
+        about="A model drafts the workflow, and repairs it until it loads."
+        width="narrow"
+      >
         <Builds />
       </Page>
     </ForOperators>

@@ -1,6 +1,23 @@
 /** The canvas. The document says what is on it; only sizes, and positions during a drag, are its own. */
-import { type Edge, type EdgeChange, type NodeChange, ReactFlowProvider, useReactFlow, useReactFlowStoreApi, useViewportStore } from "@xyflow/react";
-import { type DragEvent, type ReactNode, useCallback, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
+import {
+  type Edge,
+  type EdgeChange,
+  type NodeChange,
+  ReactFlowProvider,
+  useReactFlow,
+  useReactFlowStoreApi,
+  useViewportStore,
+} from "@xyflow/react";
+import {
+  type DragEvent,
+  type ReactNode,
+  useCallback,
+  useEffect,
+  useEffectEvent,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
 import { Canvas } from "../../components/graph/canvas.tsx";
 import { CARD, type Point, type Size } from "../../components/graph/layout.ts";
 import { connect, disconnect, removeStep } from "./document/edits.ts";
@@ -37,31 +54,36 @@ function useLatest<Args extends unknown[]>(callback: (...args: Args) => void): (
   return useCallback((...args) => latest.current(...args), []);
 }
 
-/** Shows the top of the graph at first, and brings a step into view when it is selected. */
+/** Shows the top of the graph at first, and keeps the selected step in view as the graph is rearranged. */
 function useFraming(nodes: StepNode[], selected: string | undefined): void {
-  const { setViewport } = useReactFlow();
+  const { setViewport, viewportInitialized } = useReactFlow();
   const { viewportStore } = useReactFlowStoreApi();
-  const isReady = useViewportStore(({ width, panZoom }) => Boolean(width && panZoom));
+  const isReady = useViewportStore(({ width }) => viewportInitialized && width > 0);
   const frame = useEffectEvent(() => {
     const { width, height } = viewportStore.getState();
     const spots = nodes.length ? nodes.map(({ position }) => position) : [{ x: -CARD.width / 2, y: 0 }];
     const [xs, ys] = [spots.map(({ x }) => x), spots.map(({ y }) => y)];
     const [left, top] = [Math.min(...xs), Math.min(...ys)];
     const whole = { width: Math.max(...xs) - left + CARD.width, height: Math.max(...ys) - top + CARD.height };
-    const zoom = Math.max(LEAST_FIRST_ZOOM, Math.min(1, (width - MARGIN) / whole.width, (height - 2 * MARGIN) / whole.height));
+    const zoom = Math.max(
+      LEAST_FIRST_ZOOM,
+      Math.min(1, (width - MARGIN) / whole.width, (height - 2 * MARGIN) / whole.height),
+    );
     const middle = whole.width * zoom > width ? (spots[0] as Point).x + CARD.width / 2 : left + whole.width / 2;
     setViewport({ x: width / 2 - middle * zoom, y: MARGIN - top * zoom, zoom });
   });
-  const reveal = useEffectEvent((id: string) => {
-    const spot = nodes.find((node) => node.id === id)?.position;
+  const reveal = useEffectEvent((spot: Point) => {
     const { width, height, transform } = viewportStore.getState();
     const [x, y, zoom] = transform;
     const shift = (offset: number, start: number, length: number, room: number): number =>
-      offset + start * zoom >= 0 && offset + (start + length) * zoom <= room ? offset : room / 2 - (start + length / 2) * zoom;
-    if (spot) setViewport({ x: shift(x, spot.x, CARD.width, width), y: shift(y, spot.y, CARD.height + 30, height), zoom });
+      offset + start * zoom >= 0 && offset + (start + length) * zoom <= room
+        ? offset
+        : room / 2 - (start + length / 2) * zoom;
+    setViewport({ x: shift(x, spot.x, CARD.width, width), y: shift(y, spot.y, CARD.height + 30, height), zoom });
   });
   useEffect(() => void (isReady && frame()), [isReady]);
-  useEffect(() => void (isReady && selected && reveal(selected)), [isReady, selected]);
+  const { x, y } = nodes.find(({ id }) => id === selected)?.position ?? {};
+  useEffect(() => void (isReady && x !== undefined && y !== undefined && reveal({ x, y })), [isReady, x, y]);
 }
 
 function toggled(ids: string[], changes: (NodeChange | EdgeChange)[]): string[] {
@@ -80,27 +102,43 @@ function Flow({ showsWhole, children }: BoardProps): ReactNode {
   const written = useMemo(() => nodesOf(editor, showsWhole, enter), [editor, showsWhole, enter]);
   const nodes = useSteady(
     useMemo(
-      () => written.map((node) => ({ ...node, position: dragged?.get(node.id) ?? node.position, measured: sizes.get(node.id) })),
+      () =>
+        written.map((node) => ({
+          ...node,
+          position: dragged?.get(node.id) ?? node.position,
+          measured: sizes.get(node.id),
+        })),
       [written, dragged, sizes],
     ),
   );
   const edges = useSteady(useMemo(() => edgesOf(editor), [editor]));
   useFraming(nodes, selection.steps.length === 1 && !dragged ? selection.steps[0] : undefined);
 
-  const changeNodes = useLatest((changes: NodeChange<StepNode>[]) => {
-    const measured = changes.flatMap((change) => (change.type === "dimensions" && change.dimensions ? [[change.id, change.dimensions] as const] : []));
+  const changeNodes = useLatest((changeset: Iterable<NodeChange<StepNode>>) => {
+    const changes = [...changeset];
+    const measured = changes.flatMap((change) =>
+      change.type === "dimensions" && change.dimensions ? [[change.id, change.dimensions] as const] : [],
+    );
     if (measured.length) setSizes((known) => new Map([...known, ...measured]));
-    if (changes.some(({ type }) => type === "select")) reselect((now) => ({ ...now, steps: toggled(now.steps, changes) }));
+    if (changes.some(({ type }) => type === "select"))
+      reselect((now) => ({ ...now, steps: toggled(now.steps, changes) }));
     const moves = changes.filter((change) => change.type === "position");
     if (!moves.length) return;
     const moved: Positions = new Map(moves.flatMap(({ id, position }) => (position ? [[id, position]] : [])));
     if (moves.some(({ dragging }) => dragging)) return setDragged(moved);
     setDragged(undefined);
     // The arrow keys move a step with no drag.
-    edit((document) => pin(document, scope, new Map([...positionsOf(document, outline), ...moved])), dragged ? undefined : "nudging");
+    edit(
+      (document) => pin(document, scope, new Map([...positionsOf(document, outline), ...moved])),
+      dragged ? undefined : "nudging",
+    );
   });
-  const changeEdges = useLatest((changes: EdgeChange[]) => reselect((now) => ({ ...now, links: toggled(now.links, changes) })));
-  const link = useLatest((from: string, to: string) => from !== to && edit((document) => connect(document, scope, { from, to })));
+  const changeEdges = useLatest((changes: Iterable<EdgeChange>) =>
+    reselect((now) => ({ ...now, links: toggled(now.links, [...changes]) })),
+  );
+  const link = useLatest(
+    (from: string, to: string) => from !== to && edit((document) => connect(document, scope, { from, to })),
+  );
   const remove = useLatest(({ nodes, edges }: { nodes: StepNode[]; edges: Edge[] }) => {
     edit((document) =>
       nodes.reduce(
@@ -128,6 +166,7 @@ function Flow({ showsWhole, children }: BoardProps): ReactNode {
       nodesDraggable={!isReadOnly}
       nodesConnectable={!isReadOnly}
       deleteKeyCode={isReadOnly ? null : DELETE_KEYS}
+      elevateEdgesOnSelect={false}
       snapToGrid
       snapGrid={GRID}
       connectionRadius={36}

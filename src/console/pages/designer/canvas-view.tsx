@@ -10,7 +10,8 @@ import type { Scope } from "./document/scopes.ts";
 import { useEditor } from "./editor.ts";
 import { PalettePane } from "./palette.tsx";
 
-const holdersOf = ({ holder }: Scope): NonNullable<Scope["holder"]>[] => (holder ? [...holdersOf(holder.scope), holder] : []);
+const holdersOf = ({ holder }: Scope): NonNullable<Scope["holder"]>[] =>
+  holder ? [...holdersOf(holder.scope), holder] : [];
 
 function Trail(): ReactNode {
   const { scope, select } = useEditor();
@@ -56,8 +57,16 @@ export function CanvasView({ showsWhole }: { showsWhole: boolean }): ReactNode {
         <Board key={`${scope.prefix} ${tidied}`} showsWhole={showsWhole}>
           {!isReadOnly && (
             <Panel position="top-right" className="row">
-              {pinnedIn(document, outline).size > 0 && <IconButton look={undefined} icon={Network} label="Tidy the layout" onClick={tidy} />}
-              <Button compact className="palette-toggle" icon={isOpen ? X : Plus} aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+              {pinnedIn(document, outline).size > 0 && (
+                <IconButton look={undefined} icon={Network} label="Tidy the layout" onClick={tidy} />
+              )}
+              <Button
+                compact
+                className="palette-toggle"
+                icon={isOpen ? X : Plus}
+                aria-expanded={isOpen}
+                onClick={() => setOpen(!isOpen)}
+              >
                 {isOpen ? "Close" : "Add step"}
               </Button>
             </Panel>

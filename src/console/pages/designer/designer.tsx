@@ -50,9 +50,15 @@ export function Designer({ text, stored, selected, listing, palette, storageKey 
   const [opened] = useState(() => Draft.opened(text));
   const [kept, setKept] = useState(() => (isReadOnly ? null : keptAt(storageKey)));
   const [{ draft, past, future }, move] = useHistory(() => (kept ? [opened, Draft.ofText(kept.text)] : [opened]));
-  const [saved, setSaved] = useState<Saved | undefined>(stored && { ...stored, version: kept?.version ?? stored.version, draft: opened });
+  const [saved, setSaved] = useState<Saved | undefined>(
+    stored && { ...stored, version: kept?.version ?? stored.version, draft: opened },
+  );
   const [view, setView] = useState<keyof typeof VIEWS>(draft.value ? "canvas" : "yaml");
-  const [selection, reselect] = useState<Selection>({ prefix: "", steps: selected && !kept ? [selected] : [], links: [] });
+  const [selection, reselect] = useState<Selection>({
+    prefix: "",
+    steps: selected && !kept ? [selected] : [],
+    links: [],
+  });
   const [spot, setSpot] = useState<Spot>();
   const [wasBlocked, setBlocked] = useState(false);
   const [imports, setImports] = useState(0);
@@ -103,7 +109,11 @@ export function Designer({ text, stored, selected, listing, palette, storageKey 
     },
   });
   useKeeping(storageKey, () => (isChanged ? { draft, version: saved?.version } : null));
-  useShortcuts(isReadOnly ? null : { undo: () => move({ type: "undo" }), redo: () => move({ type: "redo" }), save: () => save(draft) });
+  useShortcuts(
+    isReadOnly
+      ? null
+      : { undo: () => move({ type: "undo" }), redo: () => move({ type: "redo" }), save: () => save(draft) },
+  );
 
   function discard(): void {
     replace(opened);
@@ -167,15 +177,27 @@ export function Designer({ text, stored, selected, listing, palette, storageKey 
           </Notice>
         )}
         <div className="designer">
-          <Workbench tabs={tools} panel={<Panel isReadable={draft.value !== null} followsSelection={view === "canvas"} onOpen={open} />}>
+          <Workbench
+            tabs={tools}
+            panel={<Panel isReadable={draft.value !== null} followsSelection={view === "canvas"} onOpen={open} />}
+          >
             {view === "yaml" ? (
               <Suspense fallback={<Loading />}>
-                <YamlEditor {...{ problems, spot, isReadOnly }} text={draft.text} onChange={(typed) => replace(Draft.ofText(typed), "yaml")} />
+                <YamlEditor
+                  {...{ problems, spot, isReadOnly }}
+                  text={draft.text}
+                  onChange={(typed) => replace(Draft.ofText(typed), "yaml")}
+                />
               </Suspense>
             ) : draft.value ? (
               <CanvasView key={imports} showsWhole={wasBlocked} />
             ) : (
-              <Empty icon={FileCode} tone="bad" title="The YAML cannot be read" action={<Button onClick={() => setView("yaml")}>Mend it</Button>}>
+              <Empty
+                icon={FileCode}
+                tone="bad"
+                title="The YAML cannot be read"
+                action={<Button onClick={() => setView("yaml")}>Mend it</Button>}
+              >
                 Nothing is lost. The canvas comes back once it can.
               </Empty>
             )}

@@ -19,7 +19,10 @@ function problemsById({ problems, scope, outline }: Editor, showsWhole: boolean)
     const id = own ?? (step === undefined && showsWhole && !scope.holder ? outline.steps[0]?.id : undefined);
     if (id === undefined) continue;
     const inner = step?.slice(`${scope.prefix}${id}`.length).replace(/^\./, "");
-    byId.set(String(id), [...(byId.get(String(id)) ?? []), { ...problem, message: inner ? `${inner}: ${message}` : message }]);
+    byId.set(String(id), [
+      ...(byId.get(String(id)) ?? []),
+      { ...problem, message: inner ? `${inner}: ${message}` : message },
+    ]);
   }
   return byId;
 }

@@ -18,12 +18,17 @@ export function NameBox({ isReadable, isJudged }: { isReadable: boolean; isJudge
       className="input name-box"
       aria-label="Workflow name"
       aria-invalid={name ? problems.some((problem) => isUnder(problem, ["name"])) : isJudged}
-      placeholder="Name this workflow"
+      placeholder={isReadable ? "Name this workflow" : "Workflow"}
       spellCheck={false}
       autoCapitalize="off"
       disabled={!isReadable}
       value={name}
-      onChange={({ target: { value } }) => edit((document) => (value ? putAfter(document, null, "name", value) : put(document, ["name"], undefined)), "name")}
+      onChange={({ target: { value } }) =>
+        edit(
+          (document) => (value ? putAfter(document, null, "name", value) : put(document, ["name"], undefined)),
+          "name",
+        )
+      }
     />
   );
 }
@@ -32,7 +37,12 @@ export function RunButton({ name, isChanged }: { name: string; isChanged: boolea
   const [isOpen, setOpen] = useState(false);
   return (
     <>
-      <Button icon={Play} disabled={isChanged} title={isChanged ? "Save it first" : undefined} onClick={() => setOpen(true)}>
+      <Button
+        icon={Play}
+        disabled={isChanged}
+        title={isChanged ? "Save it first" : undefined}
+        onClick={() => setOpen(true)}
+      >
         Run
       </Button>
       {isOpen && <StartDialog name={name} onClose={() => setOpen(false)} />}
@@ -52,7 +62,15 @@ export function Verdict({ problems, isCurrent, error, onClick }: VerdictProps): 
         ? ["waiting", TriangleAlert, counted(problems.length, "warning")]
         : ["good", CircleCheck, "No problems"];
   return (
-    <button type="button" className="badge verdict" data-tone={tone} aria-busy={!isCurrent && !error} aria-label={words} title={error ? sentence(error.message) : undefined} onClick={onClick}>
+    <button
+      type="button"
+      className="badge verdict"
+      data-tone={tone}
+      aria-busy={!isCurrent && !error}
+      aria-label={words}
+      title={error ? sentence(error.message) : undefined}
+      onClick={onClick}
+    >
       <Icon />
       <span className="wide-only">{words}</span>
     </button>

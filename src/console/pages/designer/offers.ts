@@ -11,7 +11,14 @@ import { type Editor, endsOf, kindOf } from "./editor.ts";
 export type Shelf = { title: string; offers: Offer[]; hint?: string };
 
 const FIXED: Record<string, Record<string, string>> = {
-  "Control Flow": { Branch: "branch", Parallel: "parallel", Loop: "iterate", "For Each": "foreach", Notify: "notify", End: "finish" },
+  "Control Flow": {
+    Branch: "branch",
+    Parallel: "parallel",
+    Loop: "iterate",
+    "For Each": "foreach",
+    Notify: "notify",
+    End: "finish",
+  },
   "Wait States": { Approval: "approval", Pause: "pause", Schedule: "schedule.wait", Webhook: "webhook.wait" },
   Starts: { "By hand": "manual", "On a schedule": "schedule", "On a webhook": "webhook" },
 };
@@ -20,7 +27,11 @@ export function shelvesOf({ kinds }: KindListing, palette: Palette, search: stri
   const summaryOf = (kind: string): string => kinds.find(({ name }) => name === kind)?.summary ?? "";
   const shelves: Shelf[] = [
     { title: "Agents", offers: palette.agents, hint: "Add intelligence to the configuration." },
-    { title: "Capabilities", offers: palette.capabilities, hint: "Add connectors or MCP servers to the configuration." },
+    {
+      title: "Capabilities",
+      offers: palette.capabilities,
+      hint: "Add connectors or MCP servers to the configuration.",
+    },
     { title: "Workflows", offers: palette.workflows, hint: "Saved workflows appear here." },
     ...Object.entries(FIXED).map(([title, entries]) => ({
       title,
@@ -31,12 +42,23 @@ export function shelvesOf({ kinds }: KindListing, palette: Palette, search: stri
   if (!words.length) return shelves;
   const others = kinds
     .filter(({ variant }) => !variant)
-    .map(({ name, form, summary }): Offer => ({ title: form ? `${name} on ${form}` : name, description: summary, step: { kind: name, ...(form && { on: form }) } }));
+    .map(
+      ({ name, form, summary }): Offer => ({
+        title: form ? `${name} on ${form}` : name,
+        description: summary,
+        step: { kind: name, ...(form && { on: form }) },
+      }),
+    );
   const has = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
   const found = (offers: Offer[]): Offer[] => [
-    ...new Set([...offers.filter(({ title }) => has(title)), ...offers.filter(({ title, description }) => has(`${title} ${description}`))]),
+    ...new Set([
+      ...offers.filter(({ title }) => has(title)),
+      ...offers.filter(({ title, description }) => has(`${title} ${description}`)),
+    ]),
   ];
-  return [{ title: "Kinds", offers: others }, ...shelves].map(({ title, offers }) => ({ title, offers: found(offers) })).filter(({ offers }) => offers.length);
+  return [{ title: "Kinds", offers: others }, ...shelves]
+    .map(({ title, offers }) => ({ title, offers: found(offers) }))
+    .filter(({ offers }) => offers.length);
 }
 
 /** A body has no start and no end. */
@@ -44,11 +66,18 @@ export const fits = ({ listing, scope }: Editor, { step }: Offer): boolean =>
   !scope.holder || (step.kind !== "finish" && kindOf(listing, step)?.group !== "start");
 
 const EMPTY_BODY = { steps: {} };
-const CONTENTS: Record<string, JsonObject> = { body: { body: EMPTY_BODY }, branches: { branches: { first: EMPTY_BODY, second: EMPTY_BODY } } };
+const CONTENTS: Record<string, JsonObject> = {
+  body: { body: EMPTY_BODY },
+  branches: { branches: { first: EMPTY_BODY, second: EMPTY_BODY } },
+};
 
 /** Expressions name it, so it has no hyphen. */
 const idOf = ({ title, step }: Offer): string =>
-  String(step.action ?? title).toLowerCase().replace(/\W+/g, "_").replace(/^[\d_]+/, "").slice(0, 60) || "step";
+  String(step.action ?? title)
+    .toLowerCase()
+    .replace(/\W+/g, "_")
+    .replace(/^[\d_]+/, "")
+    .slice(0, 60) || "step";
 
 /** Dropped, it stands where it fell. Else it follows the selected step, or goes into the selected link. */
 export function take(editor: Editor, offer: Offer, at?: Point): void {
@@ -60,10 +89,14 @@ export function take(editor: Editor, offer: Offer, at?: Point): void {
   const leader = outline.steps.find(({ id }) => id === selection.steps[0]);
   const leads = leader && kindOf(listing, leader.written)?.name !== "finish";
   edit((document) => {
-    if (at) return pin(addStep(document, scope, id, step), scope, new Map([...positionsOf(document, outline), [id, at]]));
+    if (at)
+      return pin(addStep(document, scope, id, step), scope, new Map([...positionsOf(document, outline), [id, at]]));
     const added = addStep(document, scope, id, step, link?.from ?? leader?.id);
     if (kind?.group === "start") return added;
-    if (link) return kind?.name === "finish" ? connect(added, scope, { from: link.from, to: id }) : interpose(added, scope, link, id);
+    if (link)
+      return kind?.name === "finish"
+        ? connect(added, scope, { from: link.from, to: id })
+        : interpose(added, scope, link, id);
     return leads ? connect(added, scope, { from: leader.id, to: id }) : added;
   });
   select({ steps: [id] });

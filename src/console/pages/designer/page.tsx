@@ -2,6 +2,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { useSearchParams } from "wouter";
+import type { JsonObject } from "../../../values/json.ts";
 import { reading } from "../../api/cache.ts";
 import type { BuildRecord, KindListing, Palette, WorkflowText } from "../../api/records.ts";
 import { ApiError, path, request } from "../../api/request.ts";
@@ -16,18 +17,24 @@ const EMPTY: Origin = { text: "steps:\n  start: {kind: manual}\n", selected: "st
 
 type Source = Partial<Record<"name" | "copy" | "build" | "attempt", string>>;
 
+/** A document that came through the API may have left its name to the address. */
+function named(text: string, name: string, change = (document: JsonObject) => document): string {
+  const draft = Draft.opened(text);
+  const document = draft.value && change(putAfter(draft.value, null, "name", name));
+  return document && JSON.stringify(document) !== JSON.stringify(draft.value) ? draft.with(document).text : text;
+}
+
 const textOf = (name: string): Promise<WorkflowText> => request("GET", path`/workflows/${name}/text`);
 
 async function originOf({ name, copy, build, attempt }: Source): Promise<Origin> {
   if (name) {
     const { text, ...stored } = await textOf(name);
-    return { text, stored: { name, ...stored } };
+    return { text: named(text, name), stored: { name, ...stored } };
   }
   if (copy) {
-    // Disarmed, or its triggers would fire beside those of the original.
-    const draft = Draft.opened((await textOf(copy)).text);
-    const named = { ...draft.value, name: `${copy.slice(0, 59)}_copy` };
-    return { text: draft.with(putAfter(named, "name", "armed", false)).text };
+    // Or its triggers would fire beside those of the original.
+    const disarm = (document: JsonObject): JsonObject => putAfter(document, "name", "armed", false);
+    return { text: named((await textOf(copy)).text, `${copy.slice(0, 59)}_copy`, disarm) };
   }
   if (!build) return EMPTY;
   const { attempts, text } = await request<BuildRecord>("GET", path`/builds/${build}`);
@@ -39,13 +46,24 @@ async function originOf({ name, copy, build, attempt }: Source): Promise<Origin>
 function Opened({ source }: { source: Source }): ReactNode {
   const { id } = usePrincipal();
   // Read once for each visit: the designer holds it from then on.
-  const origin = useQuery({ queryKey: ["origins", source], queryFn: () => originOf(source), gcTime: 0, enabled: ({ state }) => !state.data });
+  const origin = useQuery({
+    queryKey: ["origins", source],
+    queryFn: () => originOf(source),
+    gcTime: 0,
+    enabled: ({ state }) => !state.data,
+  });
   const listing = useQuery({ ...reading<KindListing>("/kinds"), staleTime: 600_000 });
   const palette = useQuery(reading<Palette>("/palette"));
   const storageKey = `draft ${JSON.stringify([id, source])}`;
-  const data = origin.data && listing.data && palette.data && { ...origin.data, listing: listing.data, palette: palette.data };
+  const data = origin.data &&
+    listing.data &&
+    palette.data && { ...origin.data, listing: listing.data, palette: palette.data };
   const { error, refetch } = [origin, listing, palette].find(({ error }) => error) ?? origin;
-  return <Loaded query={{ data, error, refetch }}>{(parts) => <Designer key={storageKey} {...parts} storageKey={storageKey} />}</Loaded>;
+  return (
+    <Loaded query={{ data, error, refetch }}>
+      {(parts) => <Designer key={storageKey} {...parts} storageKey={storageKey} />}
+    </Loaded>
+  );
 }
 
 export default function DesignerPage({ params: { name } }: { params: { name?: string } }): ReactNode {

@@ -34,7 +34,9 @@ function Offers({ title, offers, hint, isSearched, onTake }: ShelfProps): ReactN
           <span className="clip">{offer.title}</span>
         </button>
       ))}
-      {offers.length > count && count === MAX_SHOWN && <p className="field-hint">Search for the other {offers.length - count}.</p>}
+      {offers.length > count && count === MAX_SHOWN && (
+        <p className="field-hint">Search for the other {offers.length - count}.</p>
+      )}
       {offers.length > count && count < MAX_SHOWN && (
         <button type="button" className="offer faint" onClick={() => setOpen(true)}>
           {offers.length - count} more…
@@ -48,7 +50,10 @@ function Offers({ title, offers, hint, isSearched, onTake }: ShelfProps): ReactN
 export function PalettePane({ isOpen, onClose }: { isOpen: boolean; onClose(): void }): ReactNode {
   const editor = useEditor();
   const [search, setSearch] = useState("");
-  const shelves = useMemo(() => shelvesOf(editor.listing, editor.palette, search), [editor.listing, editor.palette, search]);
+  const shelves = useMemo(
+    () => shelvesOf(editor.listing, editor.palette, search),
+    [editor.listing, editor.palette, search],
+  );
   function add(offer: Offer | undefined): void {
     if (!offer) return;
     take(editor, offer);
@@ -64,7 +69,11 @@ export function PalettePane({ isOpen, onClose }: { isOpen: boolean; onClose(): v
         placeholder="Search all kinds"
         value={search}
         onChange={({ target }) => setSearch(target.value)}
-        onKeyDown={({ key }) => key === "Enter" && search.trim() && add(shelves.flatMap(({ offers }) => offers).find((offer) => fits(editor, offer)))}
+        onKeyDown={({ key }) =>
+          key === "Enter" &&
+          search.trim() &&
+          add(shelves.flatMap(({ offers }) => offers).find((offer) => fits(editor, offer)))
+        }
       />
       <div className="scroller">
         {shelves.map((shelf) => (

@@ -38,14 +38,20 @@ function lacksSteps(document: JsonObject | null, listing: KindListing): Problem[
 export const isError = ({ severity }: Problem): boolean => severity === "error";
 
 export async function problemsOf(draft: Draft, listing: KindListing, signal?: AbortSignal): Promise<Problem[]> {
-  const reply = await request<Record<"errors" | "warnings", Diagnostic[]>>("POST", "/validate", { yaml: draft.text, signal });
+  const reply = await request<Record<"errors" | "warnings", Diagnostic[]>>("POST", "/validate", {
+    yaml: draft.text,
+    signal,
+  });
   const errors = [...lacksSteps(draft.value, listing), ...reply.errors.map(reworded)];
   const ofWhole = ({ step }: Problem): number => Number(step === undefined);
   return [...errors.sort((a, b) => ofWhole(b) - ofWhole(a)), ...reply.warnings.map(reworded)];
 }
 
 /** Of the draft that was last left alone for a moment. Null is for a draft that is not to be checked. */
-export function useProblems(draft: Draft | null, listing: KindListing): { problems: Problem[]; isCurrent: boolean; error: Error | null } {
+export function useProblems(
+  draft: Draft | null,
+  listing: KindListing,
+): { problems: Problem[]; isCurrent: boolean; error: Error | null } {
   const [settled, settle] = useState(draft);
   useEffect(() => {
     const timer = setTimeout(() => settle(draft), CHECK_AFTER_MS);
@@ -61,4 +67,5 @@ export function useProblems(draft: Draft | null, listing: KindListing): { proble
   return useMemo(() => ({ problems: data ?? [], isCurrent, error }), [data, isCurrent, error]);
 }
 
-export const isUnder = ({ path = [] }: Problem, at: Path): boolean => at.every((key, depth) => String(key) === String(path[depth]));
+export const isUnder = ({ path = [] }: Problem, at: Path): boolean =>
+  at.every((key, depth) => String(key) === String(path[depth]));

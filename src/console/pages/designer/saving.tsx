@@ -23,14 +23,22 @@ interface SavingParts {
 const isOverwrite = (error: Error | null): boolean =>
   statusOf(error) === 409 && /exists already|has been changed/.test(error?.message ?? "");
 
-export function useSaving({ listing, saved, onBlocked, onSaved }: SavingParts): { save(draft: Draft): void; isSaving: boolean; dialog: ReactNode } {
+export function useSaving({ listing, saved, onBlocked, onSaved }: SavingParts): {
+  save(draft: Draft): void;
+  isSaving: boolean;
+  dialog: ReactNode;
+} {
   const saving = useMutation({
     async mutationFn({ draft, insists }: { draft: Draft; insists?: boolean }) {
       const errors = (await problemsOf(draft, listing)).filter(isError);
       if (errors.length) return onBlocked(errors);
       const name = String(draft.value?.name);
       const query = insists ? {} : { replaces: name === saved?.name ? saved.version : "none" };
-      const reply = await open("PUT", path`/workflows/${name}`, { query, yaml: draft.text, signal: AbortSignal.timeout(SAVE_WITHIN_MS) });
+      const reply = await open("PUT", path`/workflows/${name}`, {
+        query,
+        yaml: draft.text,
+        signal: AbortSignal.timeout(SAVE_WITHIN_MS),
+      });
       onSaved({ name, version: reply.headers.get("stepwell-version") ?? "", draft });
       refresh("workflows");
       refresh("palette");
@@ -49,8 +57,8 @@ export function useSaving({ listing, saved, onBlocked, onSaved }: SavingParts): 
       onClose={saving.reset}
     >
       <p className="soft">
-        {name === saved?.name ? "It was saved from elsewhere after you opened it." : "Another workflow has this name."} Replacing it loses what is saved
-        there. To keep both, go back and give yours another name.
+        {name === saved?.name ? "It was saved from elsewhere after you opened it." : "Another workflow has this name."}{" "}
+        Replacing it loses what is saved there. To keep both, go back and give yours another name.
       </p>
     </Dialog>
   );

@@ -56,7 +56,11 @@ function Card({ id, data, isConnectable }: NodeProps<StepNode>): ReactNode {
       )}
       {/* A link that the text has is drawn even where the canvas would not make one. */}
       <Handle type="target" position={Position.Top} isConnectable={isConnectable && !isStart} />
-      <Handle type="source" position={Position.Bottom} isConnectable={isConnectable && !["finish", "end"].includes(kind)} />
+      <Handle
+        type="source"
+        position={Position.Bottom}
+        isConnectable={isConnectable && !["finish", "end"].includes(kind)}
+      />
     </div>
   );
 }

@@ -16,7 +16,8 @@ function moved(history: History, move: Move): History {
   const { past, draft, future, last } = history;
   if (move.type !== "replace" && move.type !== "edit") {
     const [earlier, later] = [past.at(-1), future[0]];
-    if (move.type === "undo") return earlier ? { past: past.slice(0, -1), draft: earlier, future: [draft, ...future] } : history;
+    if (move.type === "undo")
+      return earlier ? { past: past.slice(0, -1), draft: earlier, future: [draft, ...future] } : history;
     return later ? { past: [...past, draft], draft: later, future: future.slice(1) } : history;
   }
   const { run, at } = move;
@@ -24,7 +25,12 @@ function moved(history: History, move: Move): History {
   const value = move.type === "edit" && draft.value && move.change(draft.value);
   const next = move.type === "replace" ? move.draft : value && value !== draft.value && draft.with(value, continues);
   if (!next) return history;
-  return { past: continues ? past : [...past.slice(-MAX_UNDOS), draft], draft: next, future: [], last: run ? { run, at } : undefined };
+  return {
+    past: continues ? past : [...past.slice(-MAX_UNDOS), draft],
+    draft: next,
+    future: [],
+    last: run ? { run, at } : undefined,
+  };
 }
 
 /** The canvas, the forms and the YAML editor have this one history. */

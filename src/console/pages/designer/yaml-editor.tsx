@@ -31,7 +31,14 @@ const THEME = EditorView.theme({
   // Their own marks are images in data: URLs, which the policy forbids.
   ".cm-lintRange": { backgroundImage: "none !important", textDecoration: "underline wavy var(--waiting)" },
   ".cm-lintRange-error": { textDecorationColor: "var(--bad)" },
-  ".cm-lint-marker": { content: "normal !important", width: "8px", height: "8px", margin: "4px 0", borderRadius: "50%", background: "var(--waiting)" },
+  ".cm-lint-marker": {
+    content: "normal !important",
+    width: "8px",
+    height: "8px",
+    margin: "4px 0",
+    borderRadius: "50%",
+    background: "var(--waiting)",
+  },
   ".cm-lint-marker-error": { background: "var(--bad)" },
 });
 
@@ -51,7 +58,13 @@ function difference(before: string, after: string): { from: number; to: number; 
   return { from, to: before.length - tail, insert: after.slice(from, after.length - tail) };
 }
 
-type YamlEditorProps = { text: string; problems: Problem[]; spot?: Spot; isReadOnly: boolean; onChange(text: string): void };
+type YamlEditorProps = {
+  text: string;
+  problems: Problem[];
+  spot?: Spot;
+  isReadOnly: boolean;
+  onChange(text: string): void;
+};
 
 /** It has no history of its own: undo gives it another text. */
 export default function YamlEditor({ text, problems, spot, isReadOnly, onChange }: YamlEditorProps): ReactNode {
@@ -63,12 +76,22 @@ export default function YamlEditor({ text, problems, spot, isReadOnly, onChange 
   useLayoutEffect(() => {
     const root = host.current?.shadowRoot ?? host.current?.attachShadow({ mode: "open" });
     const extensions = [
-      [yaml(), syntaxHighlighting(COLOURS), indentOnInput(), lineNumbers(), lintGutter(), highlightActiveLine(), search(), THEME],
+      [
+        yaml(),
+        syntaxHighlighting(COLOURS),
+        indentOnInput(),
+        lineNumbers(),
+        lintGutter(),
+        highlightActiveLine(),
+        search(),
+        THEME,
+      ],
       keymap.of([...defaultKeymap, ...searchKeymap]),
       EditorState.readOnly.of(isReadOnly),
       EditorView.contentAttributes.of({ "aria-label": "YAML" }),
       EditorView.updateListener.of(({ transactions, state }) => {
-        if (transactions.some((one) => one.docChanged && !one.annotation(Transaction.remote))) typed(state.doc.toString());
+        if (transactions.some((one) => one.docChanged && !one.annotation(Transaction.remote)))
+          typed(state.doc.toString());
       }),
     ];
     view.current = new EditorView({ root, parent: root, extensions });

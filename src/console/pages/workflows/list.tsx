@@ -12,6 +12,7 @@ import { Page } from "../../components/page.tsx";
 import { Empty, Loaded } from "../../components/states.tsx";
 import { Badge } from "../../components/status.tsx";
 import { useIsOperator } from "../../session/session.ts";
+import { NewLinks } from "../designer/links.tsx";
 import { RunButton } from "./run-button.tsx";
 import { ArmedBadge } from "./triggers.tsx";
 
@@ -86,13 +87,13 @@ export default function Workflows(): ReactNode {
     <div className="card">
       <Empty icon={Workflow} tone="accent" title="No workflows yet">
         {isOperator
-          ? "Name their files under workflows in stepwell.yaml, and they appear here."
+          ? "Design one, or name their files under workflows in stepwell.yaml."
           : "An operator can give you access to one."}
       </Empty>
     </div>
   );
   return (
-    <Page title="Workflows" about="What can be run here, and what starts it.">
+    <Page title="Workflows" about="What can be run here, and what starts it." actions={isOperator && <NewLinks />}>
       <Loaded query={query}>{({ workflows }) => (workflows.length ? <Found workflows={workflows} /> : empty)}</Loaded>
     </Page>
   );

@@ -19,6 +19,7 @@ import { toast, toastFault } from "../../components/toasts.tsx";
 import { Section, StepDefinition, StepPanel, Workbench } from "../../components/workbench.tsx";
 import { YamlText, yamlOf } from "../../components/yaml-text.tsx";
 import { useIsOperator } from "../../session/session.ts";
+import { DesignLink } from "../designer/links.tsx";
 import { RunsTable } from "../runs/table.tsx";
 import { RunButton } from "./run-button.tsx";
 import { ArmedBadge, hasTriggers, Triggers } from "./triggers.tsx";
@@ -111,6 +112,7 @@ function Workflow({ workflow }: Props): ReactNode {
     <>
       {isOperator && source === "runtime" && <DeleteButton workflow={workflow} />}
       {isOperator && <ArmButton workflow={workflow} />}
+      {isOperator && <DesignLink name={name} isOwned={source !== "runtime"} />}
       <RunButton workflow={workflow} />
     </>
   );

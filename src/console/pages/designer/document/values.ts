@@ -9,7 +9,7 @@ export function put<Root extends Json | undefined>(root: Root, path: Path, value
   const child = put(valueAt(root, [key]), rest, value);
   if (Array.isArray(root) && typeof key === "number")
     return (child === undefined ? root.toSpliced(key, 1) : root.toSpliced(key, 1, child)) as Root;
-  const entries = Object.entries({ ...(isObject(root) && root), [key]: child });
+  const entries = Object.entries({ ...mapAt(root), [key]: child });
   return Object.fromEntries(entries.filter(([, one]) => one !== undefined)) as Root;
 }
 

@@ -40,7 +40,9 @@ export function ValueBox({ control, schema, placeholder, names, value, onChange 
         </datalist>
       )}
       {typeof value === "string" && schema.type !== "string" && isBracketed(text) && (
-        <p className="field-hint">This is text, as it is not a whole list or map. In one, put placeholders in quotes.</p>
+        <p className="field-hint">
+          This is text, as it is not a whole list or map. In one, put placeholders in quotes.
+        </p>
       )}
     </>
   );
@@ -54,7 +56,12 @@ export function Picker({ control, options, unset = "Not set", value, onChange }:
   const chosen = JSON.stringify(value) ?? "";
   if (chosen && !names.has(chosen)) names.set(chosen, typeof value === "string" ? value : chosen);
   return (
-    <select {...control} className="input" value={chosen} onChange={({ target }) => onChange(target.value ? JSON.parse(target.value) : undefined)}>
+    <select
+      {...control}
+      className="input"
+      value={chosen}
+      onChange={({ target }) => onChange(target.value ? JSON.parse(target.value) : undefined)}
+    >
       <option value="">{unset}</option>
       {[...names].map(([option, name]) => (
         <option key={option} value={option}>
@@ -71,7 +78,9 @@ type KeyBoxProps = { control: Labelled; name: string; taken: JsonObject; isId?: 
 export function KeyBox({ control, name, taken, isId, onRename }: KeyBoxProps): ReactNode {
   const [typed, setTyped] = useState<string>();
   const text = typed?.trim() ?? name;
-  const misfit = isId ? !/^[a-zA-Z_][\w-]{0,63}$/.test(text) && "Use up to 64 letters, digits, _ and -, and begin with a letter." : !text && "Type a name.";
+  const misfit = isId
+    ? !/^[a-zA-Z_][\w-]{0,63}$/.test(text) && "Use up to 64 letters, digits, _ and -, and begin with a letter."
+    : !text && "Type a name.";
   const fault = text !== name && (misfit || (Object.hasOwn(taken, text) && "That name is taken."));
   function commit(): void {
     if (fault) return;
@@ -107,7 +116,12 @@ export function Entries({ label, value, onChange, children }: EntriesProps): Rea
     <>
       {Object.entries(map).map(([key, entry], at) => (
         <div className="entry" key={at}>
-          <KeyBox control={{ "aria-label": `${label} ${at + 1}: name` }} name={key} taken={map} onRename={(name) => set(renameKey(map, key, name))} />
+          <KeyBox
+            control={{ "aria-label": `${label} ${at + 1}: name` }}
+            name={key}
+            taken={map}
+            onRename={(name) => set(renameKey(map, key, name))}
+          />
           <div className="field">
             {children({
               control: { "aria-label": `${label} ${at + 1}: value` },
@@ -118,7 +132,13 @@ export function Entries({ label, value, onChange, children }: EntriesProps): Rea
           <IconButton icon={Trash2} label={`Remove ${key}`} onClick={() => set(put(map, [key], undefined))} />
         </div>
       ))}
-      <Button compact icon={Plus} className="form-add" aria-label={`Add to ${label}`} onClick={() => set(put(map, [freeKey(map, "name")], ""))}>
+      <Button
+        compact
+        icon={Plus}
+        className="form-add"
+        aria-label={`Add to ${label}`}
+        onClick={() => set(put(map, [freeKey(map, "name")], ""))}
+      >
         Add
       </Button>
     </>

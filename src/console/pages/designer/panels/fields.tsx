@@ -14,7 +14,9 @@ const ROUTES = /^(on_timeout|on_deny|on_error|default|cases\.[^.]+\.goto)$/;
 type Owner = { kind: string; id?: string };
 
 function routeOptions({ outline, listing }: Editor, field: string, { id }: Owner): [Json, string][] {
-  const ids = outline.steps.filter((step) => step.id !== id && kindOf(listing, step.written)?.group !== "start").map(({ id }) => id);
+  const ids = outline.steps
+    .filter((step) => step.id !== id && kindOf(listing, step.written)?.group !== "start")
+    .map(({ id }) => id);
   const goOn: [Json, string][] = field === "on_error" || field === "on_deny" ? [["continue", "Continue"]] : [];
   return [...goOn, ...ids.map((id): [Json, string] => [field === "on_error" ? `goto:${id}` : id, `Go to ${id}`])];
 }
@@ -26,10 +28,13 @@ function Leaf({ path, owner, schema, ...shared }: LeafProps): ReactNode {
   const field = String(path.at(-1));
   const isRoute = ROUTES.test(path.join(".")) || (owner.kind === "switch" && path[0] === "cases");
   const choices = schema.type === "boolean" ? [true, false] : Array.isArray(schema.enum) ? schema.enum : undefined;
-  if (isRoute && !choices && schema.type === "string") return <Picker {...shared} options={routeOptions(editor, field, owner)} />;
+  if (isRoute && !choices && schema.type === "string")
+    return <Picker {...shared} options={routeOptions(editor, field, owner)} />;
   if (choices) {
     // HTTP's methods are accepted in either case.
-    const distinct = choices.filter((one) => typeof one !== "string" || one === one.toUpperCase() || !choices.includes(one.toUpperCase()));
+    const distinct = choices.filter(
+      (one) => typeof one !== "string" || one === one.toUpperCase() || !choices.includes(one.toUpperCase()),
+    );
     const unset = schema.default === undefined ? undefined : `Not set (${asText(schema.default)})`;
     return <Picker {...shared} unset={unset} options={distinct.map((one) => [one, asText(one)])} />;
   }
@@ -57,7 +62,9 @@ function ownField({ label, required, ...field }: FieldProps, owner: Owner): Reac
       </legend>
       <div className="form">
         <Entries {...{ label, value, onChange }}>
-          {(entry) => <Leaf {...entry} owner={owner} path={[...path, ""]} schema={mapAt(schema.additionalProperties)} />}
+          {(entry) => (
+            <Leaf {...entry} owner={owner} path={[...path, ""]} schema={mapAt(schema.additionalProperties)} />
+          )}
         </Entries>
       </div>
     </fieldset>
@@ -82,19 +89,28 @@ export function Fields({ at, owner, schema, usual, hidden }: FieldsProps): React
   const required = Array.isArray(schema.required) ? schema.required.map(String) : [];
   // A field stays once it has been shown, so that emptying it does not take it from under the cursor.
   const [seen, setSeen] = useState<string[]>([]);
-  const shown = [...new Set([...required, ...(isReadOnly ? [] : usual), ...seen, ...Object.keys(value)])].filter((key) => !hidden.includes(key));
+  const shown = [...new Set([...required, ...(isReadOnly ? [] : usual), ...seen, ...Object.keys(value)])].filter(
+    (key) => !hidden.includes(key),
+  );
   if (shown.some((key) => !seen.includes(key))) setSeen(shown);
   const others = Object.keys(described).filter((key) => !shown.includes(key) && !hidden.includes(key));
   const properties = Object.fromEntries(shown.map((key) => [key, mapAt(described, [key])]));
 
   function change(changed: Json | undefined): void {
     const key = shown.find((key) => mapAt(changed)[key] !== value[key]);
-    if (key !== undefined) edit((document) => put(document, [...at, key], mapAt(changed)[key]), JSON.stringify([at, key]));
+    if (key !== undefined)
+      edit((document) => put(document, [...at, key], mapAt(changed)[key]), JSON.stringify([at, key]));
   }
   return (
     <>
       {shown.length > 0 && (
-        <SchemaForm label="Fields" schema={{ type: "object", properties, required: required.filter((key) => shown.includes(key)) }} value={value} onChange={change} override={(field) => ownField(field, owner)} />
+        <SchemaForm
+          label="Fields"
+          schema={{ type: "object", properties, required: required.filter((key) => shown.includes(key)) }}
+          value={value}
+          onChange={change}
+          override={(field) => ownField(field, owner)}
+        />
       )}
       {!isReadOnly && others.length > 0 && (
         <Picker

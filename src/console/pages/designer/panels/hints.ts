@@ -23,7 +23,8 @@ export function exampleOf(kind: string, field: string, schema: JsonObject): stri
   if (schema.default !== undefined && schema.default !== null) return asText(schema.default);
   const forms = alternativesOf(schema).flatMap(({ enum: options, properties, type }) => {
     if (Array.isArray(options)) return options.map(asText);
-    if (isObject(properties)) return "ms" in properties ? "30s, 5m, 2h or 7d" : `{${Object.keys(properties).join(", ")}}`;
+    if (isObject(properties))
+      return "ms" in properties ? "30s, 5m, 2h or 7d" : `{${Object.keys(properties).join(", ")}}`;
     return type === "array" ? "[a, b]" : [];
   });
   return [...new Set(forms)].join(" or ") || undefined;

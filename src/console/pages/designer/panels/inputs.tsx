@@ -19,7 +19,11 @@ export function Inputs(): ReactNode {
   const names = [...new Set([...Object.keys(properties), ...required])];
   const taken = Object.fromEntries(names.map((name) => [name, null]));
   function set(properties: JsonObject, required: string[]): void {
-    const changed = put({ type: "object", ...schema, properties }, ["required"], required.length ? required : undefined);
+    const changed = put(
+      { type: "object", ...schema, properties },
+      ["required"],
+      required.length ? required : undefined,
+    );
     edit((document) => {
       const previous = Object.keys(document)[Object.keys(document).indexOf("steps") - 1] ?? null;
       return putAfter(document, previous, "inputs", { ...mapAt(document.inputs), schema: changed });
@@ -29,14 +33,21 @@ export function Inputs(): ReactNode {
   const add = (): void => set(put(properties, [freeKey(taken, "input")], { type: "string" }), required);
   return (
     <Section title="Inputs" action={!isReadOnly && <IconButton icon={Plus} label="Add an input" onClick={add} />}>
-      {!names.length && <p className="field-hint">Each input is a field of the Run form. Steps read it as {"{{ inputs.name }}"}.</p>}
+      {!names.length && (
+        <p className="field-hint">Each input is a field of the Run form. Steps read it as {"{{ inputs.name }}"}.</p>
+      )}
       {names.map((name, at) => (
         <fieldset className="entry input-entry" key={at} disabled={isReadOnly}>
           <KeyBox
             control={{ "aria-label": `Input ${at + 1}: name` }}
             name={name}
             taken={taken}
-            onRename={(to) => set(renameKey(properties, name, to), required.map((other) => (other === name ? to : other)))}
+            onRename={(to) =>
+              set(
+                renameKey(properties, name, to),
+                required.map((other) => (other === name ? to : other)),
+              )
+            }
           />
           <Picker
             control={{ "aria-label": `Input ${at + 1}: type` }}
@@ -50,11 +61,20 @@ export function Inputs(): ReactNode {
               type="checkbox"
               aria-label={`Input ${at + 1}: required`}
               checked={required.includes(name)}
-              onChange={({ target }) => set(putAfter(properties, undefined, name, valueAt(properties, [name]) ?? {}), target.checked ? [...required, name] : without(name))}
+              onChange={({ target }) =>
+                set(
+                  putAfter(properties, undefined, name, valueAt(properties, [name]) ?? {}),
+                  target.checked ? [...required, name] : without(name),
+                )
+              }
             />
             required
           </label>
-          <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => set(put(properties, [name], undefined), without(name))} />
+          <IconButton
+            icon={Trash2}
+            label={`Remove ${name}`}
+            onClick={() => set(put(properties, [name], undefined), without(name))}
+          />
         </fieldset>
       ))}
     </Section>

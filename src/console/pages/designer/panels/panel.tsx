@@ -46,7 +46,13 @@ export function Panel({ isReadable, followsSelection, onOpen }: PanelProps): Rea
         <>
           <Section title="Workflow">
             <fieldset className="form" disabled={isReadOnly}>
-              <Fields at={[]} owner={{ kind: "" }} schema={listing.workflow} usual={["description"]} hidden={["name", "steps", "inputs", "layout", "version"]} />
+              <Fields
+                at={[]}
+                owner={{ kind: "" }}
+                schema={listing.workflow}
+                usual={["description"]}
+                hidden={["name", "steps", "inputs", "layout", "version"]}
+              />
             </fieldset>
           </Section>
           <Inputs />

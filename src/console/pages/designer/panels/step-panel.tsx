@@ -24,16 +24,26 @@ type Props = { step: OutlineStep };
 function Leaders({ step: { id } }: Props): ReactNode {
   const { outline, scope, isReadOnly, edit } = useEditor();
   const leaders = new Set(outline.links.filter(({ to }) => to === id).map(({ from }) => from));
-  const others = outline.steps.filter((other) => other.id !== id && !leaders.has(other.id) && !["finish", "end"].includes(other.kind));
+  const others = outline.steps.filter(
+    (other) => other.id !== id && !leaders.has(other.id) && !["finish", "end"].includes(other.kind),
+  );
   return (
     <Section title="Comes after">
       {leaders.size > 0 && (
         <ul className="row wrap">
           {[...leaders].map((from) => (
-            <li key={from} className="badge leader" data-tone={outline.steps.some((other) => other.id === from) ? "plain" : "bad"}>
+            <li
+              key={from}
+              className="badge leader"
+              data-tone={outline.steps.some((other) => other.id === from) ? "plain" : "bad"}
+            >
               <span className="clip">{from}</span>
               {!isReadOnly && (
-                <button type="button" aria-label={`Disconnect ${from}`} onClick={() => edit((document) => disconnect(document, scope, { from, to: id }))}>
+                <button
+                  type="button"
+                  aria-label={`Disconnect ${from}`}
+                  onClick={() => edit((document) => disconnect(document, scope, { from, to: id }))}
+                >
                   <X />
                 </button>
               )}
@@ -68,13 +78,20 @@ function Bodies({ step: { id, written, bodies }, kind }: Props & { kind: KindRec
     );
   }
   const rename = (from: string, to?: string): void => edit((document) => renameBranch(document, scope, id, from, to));
-  const add = (): void => edit((document) => put(document, [...scope.path, id, "branches", freeKey(branches, "branch")], { steps: {} }));
+  const add = (): void =>
+    edit((document) => put(document, [...scope.path, id, "branches", freeKey(branches, "branch")], { steps: {} }));
   return (
     <Section title="Branches" action={!isReadOnly && <IconButton icon={Plus} label="Add a branch" onClick={add} />}>
       {bodies.map(({ name, prefix }, at) => (
         <div className="row" key={at}>
           <fieldset className="grow" disabled={isReadOnly}>
-            <KeyBox control={{ "aria-label": `Branch ${at + 1}` }} isId name={name} taken={branches} onRename={(to) => rename(name, to)} />
+            <KeyBox
+              control={{ "aria-label": `Branch ${at + 1}` }}
+              isId
+              name={name}
+              taken={branches}
+              onRename={(to) => rename(name, to)}
+            />
           </fieldset>
           <IconButton icon={FolderOpen} label={`Open the branch ${name}`} onClick={() => select({ prefix })} />
           {!isReadOnly && <IconButton icon={Trash2} label={`Remove the branch ${name}`} onClick={() => rename(name)} />}
@@ -96,13 +113,21 @@ function Properties({ step: { id, written }, kind }: Props & { kind: KindRecord 
   const own = mapAt(kind.schema.properties);
   const common = kind.common.map((key) => [key, mapAt(listing.common, ["properties", key])]);
   const required = kind.schema.required as string[] | undefined;
-  const optional = Object.keys(own).filter((key) => !required?.includes(key) && !(key === "inputs" && kind.group === "start"));
+  const optional = Object.keys(own).filter(
+    (key) => !required?.includes(key) && !(key === "inputs" && kind.group === "start"),
+  );
   return (
     <Fields
       at={at}
       owner={{ kind: kind.name, id }}
       schema={{ ...kind.schema, properties: { ...own, ...Object.fromEntries(common) } }}
-      usual={kind.name === "finish" ? ["output"] : kind.name === "iterate" ? ["max_iterations", "while", "until"] : optional.slice(0, USUAL)}
+      usual={
+        kind.name === "finish"
+          ? ["output"]
+          : kind.name === "iterate"
+            ? ["max_iterations", "while", "until"]
+            : optional.slice(0, USUAL)
+      }
       hidden={["kind", "depends_on", kind.contains ?? "", kind.form ? "on" : ""]}
     />
   );
@@ -117,7 +142,13 @@ export function StepProperties({ step, onOpen }: Props & { onOpen(problem: Probl
     edit((document) => renameStep(document, scope, id, to));
     select({ steps: [to] });
   }
-  const remove = !isReadOnly && <IconButton icon={Trash2} label="Delete the step" onClick={() => edit((document) => removeStep(document, scope, id))} />;
+  const remove = !isReadOnly && (
+    <IconButton
+      icon={Trash2}
+      label="Delete the step"
+      onClick={() => edit((document) => removeStep(document, scope, id))}
+    />
+  );
   return (
     <StepPanel id={site} kind={step.kind} badge={remove} onClose={() => select({})}>
       <div className="section">
@@ -127,7 +158,11 @@ export function StepProperties({ step, onOpen }: Props & { onOpen(problem: Probl
           </p>
         )}
         <fieldset className="form" disabled={isReadOnly}>
-          <Field label="id">{(control) => <KeyBox control={control} isId name={id} taken={mapAt(document, scope.path)} onRename={rename} />}</Field>
+          <Field label="id">
+            {(control) => (
+              <KeyBox control={control} isId name={id} taken={mapAt(document, scope.path)} onRename={rename} />
+            )}
+          </Field>
           <Properties step={step} kind={kind} />
         </fieldset>
       </div>
