@@ -72,6 +72,22 @@ test("a failed run leads to its step, with its attempts, and to its child", asyn
   await sees(button(page, "check, fail, failed"));
 });
 
+test("a failed run is retried on its mended workflow, and its approval is kept", async () => {
+  const checking = (condition) => chain({ ask, check: { kind: "assert", condition } });
+  const page = await open(await begin("mended", checking("inputs.n > 1"), { n: 1 }));
+  await button(page, "Approve").click();
+  await reaches(page, "Failed");
+  await api.define("mended", checking("inputs.n > 0"));
+  await button(page, "Retry").click();
+  await page.getByLabel("Use the latest version").check();
+  await button(page, "Retry run").click();
+  await reaches(page, "Completed");
+  await sees(button(page, "ask, approval, done").getByText("kept"));
+  await page.goBack();
+  await sees(page.getByText("This run was retried as"));
+  await seesNo(button(page, "Retry"));
+});
+
 test("a run is paused, resumed, given a breakpoint and cancelled", async () => {
   const link = await begin("held", chain({ ask, next: { kind: "noop" } }));
   const page = await open(link);

@@ -50,13 +50,11 @@ test("raw JSON and the form edit the same inputs, and a run that has ended is ru
 test("a workflow shows its graph, its source and its triggers, and is disarmed, armed and deleted", async () => {
   await api.define(
     "nightly",
-    JSON.stringify({
-      steps: {
-        night: { kind: "schedule", cron: "0 3 1 1 *" },
-        hook: { kind: "webhook", path: "/hooks/nightly", auth: { bearer: "{{secret:CANARY}}" } },
-        done: { kind: "finish", depends_on: ["night", "hook"] },
-      },
-    }),
+    `# Once a year is enough.
+    steps:
+      night: {kind: schedule, cron: "0 3 1 1 *"}
+      hook: {kind: webhook, path: /hooks/nightly, auth: {bearer: "{{secret:CANARY}}"}}
+      done: {kind: finish, depends_on: [night, hook]}`,
   );
   const page = await open("/workflows/nightly");
   const triggers = page.getByRole("region", { name: "Triggers" });
@@ -72,7 +70,7 @@ test("a workflow shows its graph, its source and its triggers, and is disarmed, 
   await button(page, "night, schedule").click();
   await sees(page.getByRole("region", { name: "Step night" }).getByText("0 3 1 1 *"));
   await page.getByRole("tab", { name: "Source" }).click();
-  await sees(page.getByText("/hooks/nightly"));
+  await sees(page.getByText("# Once a year is enough."));
 
   await button(page, "Delete").click();
   await button(page, "Delete workflow").click();

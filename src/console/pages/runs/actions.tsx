@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Ban, Pause, Play, RotateCw } from "lucide-react";
+import { Ban, Pause, Play, RotateCw, StepForward } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { hasEnded } from "../../../protocol/runs.ts";
 import { refresh } from "../../api/cache.ts";
@@ -11,6 +11,7 @@ import { Field } from "../../components/field.tsx";
 import { toastFault } from "../../components/toasts.tsx";
 import { usePrincipal } from "../../session/session.ts";
 import { StartDialog } from "../workflows/start.tsx";
+import { RetryDialog } from "./retry.tsx";
 
 const MAX_REASON_LENGTH = 2000;
 
@@ -58,10 +59,12 @@ function CancelDialog({ run, onClose }: { run: RunRecord; onClose(): void }): Re
 }
 
 export function RunActions({ run }: { run: RunRecord }): ReactNode {
-  const [dialog, setDialog] = useState<"cancel" | "again">();
+  const [dialog, setDialog] = useState<"cancel" | "again" | "retry">();
   const pause = useOrder(run.id, "pause");
   const resume = useOrder(run.id, "resume");
-  const mayPause = usePrincipal().role !== "agent" && !hasEnded(run.status);
+  const isPerson = usePrincipal().role !== "agent";
+  const mayPause = isPerson && !hasEnded(run.status);
+  const mayRetry = isPerson && hasEnded(run.status) && !run.retried_as;
   const isHeld = run.pauses?.some(({ cause }) => cause !== "deployment");
   const close = (): void => setDialog(undefined);
   const giving = ({ mutate, isPending }: typeof pause) => ({
@@ -90,6 +93,16 @@ export function RunActions({ run }: { run: RunRecord }): ReactNode {
           Cancel
         </Button>
       )}
+      {mayRetry && (
+        <Button
+          look={run.status === "completed" ? undefined : "primary"}
+          icon={StepForward}
+          onClick={() => setDialog("retry")}
+        >
+          Retry
+        </Button>
+      )}
+      {dialog === "retry" && <RetryDialog run={run} onClose={close} />}
       {dialog === "cancel" && !hasEnded(run.status) && <CancelDialog run={run} onClose={close} />}
       {dialog === "again" && <StartDialog name={run.workflow} inputs={run.inputs} onClose={close} />}
     </>

@@ -19,11 +19,20 @@ const PRECEDENCE: StepStatus[] = [
   "pruned",
 ];
 
-function noteOn({ status, attempt, error, started_at, finished_at, compensation }: StepRecord): string | undefined {
+function noteOn({
+  status,
+  attempt,
+  error,
+  started_at,
+  finished_at,
+  compensation,
+  kept,
+}: StepRecord): string | undefined {
   if (compensation) return compensation.status === "done" ? "undone" : `undo ${compensation.status}`;
   if (status === "suspended") return error ? `attempt ${attempt} failed` : "waiting";
   if (status === "running") return attempt > 1 ? `attempt ${attempt}` : undefined;
   if (status !== "done") return status === "pending" ? undefined : status;
+  if (kept) return "kept";
   if (error) return "went on after an error";
   const ms = started_at && finished_at ? Date.parse(finished_at) - Date.parse(started_at) : 0;
   return [ms && formatSpan(ms), attempt > 1 && `${attempt} attempts`].filter(Boolean).join(", ") || undefined;

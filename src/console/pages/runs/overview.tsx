@@ -74,6 +74,7 @@ export function Overview({ run, history }: RunView): ReactNode {
     Id: <code>{id}</code>,
     Key: run.key,
     Parent: run.parent && <RunLink id={run.parent} />,
+    "Retry of": run.retry_of && <RunLink id={run.retry_of} />,
     "Started by": run.principal ?? "a trigger",
     Started: formatTime(run.created_at),
     Duration: <Elapsed from={run.created_at} to={run.finished_at} />,

@@ -1,5 +1,5 @@
 /** Why a run is not simply running or completed. */
-import { Ban, CircleDot, Hourglass, Pause, Undo2 } from "lucide-react";
+import { Ban, CircleDot, Hourglass, Pause, StepForward, Undo2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { hasEnded } from "../../../protocol/runs.ts";
 import type { PauseRecord } from "../../api/records.ts";
@@ -7,6 +7,7 @@ import { counted, sentence } from "../../components/format.ts";
 import { Notice } from "../../components/states.tsx";
 import { Time } from "../../components/time.tsx";
 import { focusOf } from "./marks.ts";
+import { RunLink } from "./overview.tsx";
 import type { RunView } from "./view.ts";
 
 function causeOf({ cause, by, step }: PauseRecord): string {
@@ -16,7 +17,7 @@ function causeOf({ cause, by, step }: PauseRecord): string {
 }
 
 export function Standing({ run, onSelect }: Omit<RunView, "history">): ReactNode {
-  const { status, error, compensation, pauses = [], breakpoint, waits_for } = run;
+  const { status, error, compensation, pauses = [], breakpoint, waits_for, retried_as } = run;
   const culprit = error && focusOf(run);
   return (
     <>
@@ -28,6 +29,11 @@ export function Standing({ run, onSelect }: Omit<RunView, "history">): ReactNode
               Show the step
             </button>
           )}
+        </Notice>
+      )}
+      {retried_as && (
+        <Notice icon={StepForward}>
+          This run was retried as <RunLink id={retried_as} />.
         </Notice>
       )}
       {waits_for && <Notice icon={Hourglass}>This run waits for {waits_for}.</Notice>}

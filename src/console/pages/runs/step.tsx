@@ -46,6 +46,11 @@ function Attempted({ run, history, id, step, onSelect }: StepProps & { step: Ste
     Attempts: attempt,
     Tokens: tokens && formatCount(tokens),
     "Child run": child && <RunLink id={child} />,
+    Outcome: step.kept && run.retry_of && (
+      <>
+        kept from <RunLink id={run.retry_of} />
+      </>
+    ),
     Guard: related("when", "Show its answer"),
     Compensation: related("compensate", "Show how it was undone"),
   };

@@ -25,6 +25,7 @@ import { RunButton } from "./run-button.tsx";
 import { ArmedBadge, hasTriggers, Triggers } from "./triggers.tsx";
 
 const VIEWS = { graph: "Graph", source: "Source", runs: "Runs" };
+const REFRESH_MS = 5000;
 
 type Props = { workflow: WorkflowDetail };
 
@@ -75,6 +76,18 @@ function DeleteButton({ workflow: { name } }: Props): ReactNode {
   );
 }
 
+/** Only an operator may read it as it was written, with its comments. */
+function useSource({ name, definition }: WorkflowDetail, isWanted: boolean): string | undefined {
+  const isOperator = useIsOperator();
+  const { data } = useQuery({
+    ...reading<{ text: string }>(path`/workflows/${name}/text`),
+    enabled: isWanted && isOperator,
+    refetchInterval: REFRESH_MS,
+  });
+  const written = isOperator ? data?.text : undefined;
+  return useMemo(() => (isWanted ? (written ?? yamlOf(definition)) : undefined), [isWanted, written, definition]);
+}
+
 function Workflow({ workflow }: Props): ReactNode {
   const { name, description, definition, source, hash, input_schema } = workflow;
   const isOperator = useIsOperator();
@@ -82,7 +95,7 @@ function Workflow({ workflow }: Props): ReactNode {
   const [selected, select] = useParameter("step");
   const steps = valueAt(definition, ["steps"]);
   const all = useMemo(() => everyStepOf(steps), [steps]);
-  const text = useMemo(() => (view === "source" ? yamlOf(definition) : ""), [view, definition]);
+  const text = useSource(workflow, view === "source");
   const step = all.find(({ site }) => site === selected);
   const facts = {
     Version: <code>{hash.slice(0, 8)}</code>,
@@ -134,7 +147,7 @@ function Workflow({ workflow }: Props): ReactNode {
     >
       <Workbench tabs={tabs} panel={panel}>
         {view === "graph" && <WorkflowGraph steps={steps} selected={selected} onSelect={select} />}
-        {view === "source" && <YamlText text={text} />}
+        {text && <YamlText text={text} />}
         {view === "runs" && (
           <div className="scroller">
             <RunsTable filter={{ workflow: name }} empty={<Empty icon={Activity} title="It has no runs yet" />} />
@@ -146,6 +159,6 @@ function Workflow({ workflow }: Props): ReactNode {
 }
 
 export default function WorkflowPage({ params }: { params: { name: string } }): ReactNode {
-  const query = useQuery({ ...reading<WorkflowDetail>(path`/workflows/${params.name}`), refetchInterval: 5000 });
+  const query = useQuery({ ...reading<WorkflowDetail>(path`/workflows/${params.name}`), refetchInterval: REFRESH_MS });
   return <Loaded query={query}>{(workflow) => <Workflow workflow={workflow} />}</Loaded>;
 }
