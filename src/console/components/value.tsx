@@ -42,7 +42,7 @@ function Branch({ name, value, room }: { name: string; value: Nested; room: numb
   return (
     <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
-        <span className="value-key prose">{name}</span>{" "}
+        <span className="value-key prose">{name}:</span>{" "}
         <span className="faint">{counted(size, Array.isArray(value) ? "item" : "key")}</span>
       </summary>
       {isOpen && <Entries value={value} room={room} />}

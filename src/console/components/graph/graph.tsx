@@ -12,7 +12,9 @@ import { gistOf, StepFace } from "./step-card.tsx";
 
 const MARGIN = 28;
 /** Below this, a card cannot be read. */
-const LEAST_FIRST_ZOOM = 0.75;
+const LEAST_FIRST_ZOOM = 0.6;
+/** For a graph that is too tall to be shown whole. */
+const READABLE_ZOOM = 0.85;
 const MAX_LABELS = 600;
 
 /** How a step stands in a run. `progress` goes from 0 to 1. */
@@ -114,9 +116,14 @@ function useView(scene: Scene): { fit(leastZoom: number): void; reveal(site: str
       fit(leastZoom) {
         const { width, height } = viewportStore.getState();
         const whole = Math.min(1, (width - 2 * MARGIN) / scene.width, (height - 2 * MARGIN) / scene.height);
-        const zoom = Math.max(leastZoom, whole);
+        const wide = Math.min(READABLE_ZOOM, (width - 2 * MARGIN) / scene.width);
+        const zoom = whole >= leastZoom ? whole : Math.max(leastZoom, wide);
         const first = scene.cards[0]?.box;
-        const middle = first && scene.width * zoom > width ? first.x + first.width / 2 : scene.width / 2;
+        const half = width / zoom / 2;
+        const middle =
+          first && scene.width > 2 * half
+            ? Math.min(Math.max(first.x + first.width / 2, half - MARGIN), scene.width - half + MARGIN)
+            : scene.width / 2;
         setViewport({ x: width / 2 - middle * zoom, y: Math.max(MARGIN, (height - scene.height * zoom) / 2), zoom });
       },
       reveal(site) {

@@ -21,7 +21,7 @@ const said = (words: string, { by, reason }: { by?: string | null; reason?: stri
 export function describe(note: Note): string {
   switch (note.type) {
     case "run":
-      return said(`Run ${note.status}`, note);
+      return said(note.status === "running" && note.by ? "Started" : `Run ${note.status}`, note);
     case "compensating":
       return said(`Undoing its steps, to end as ${note.status}`, note);
     case "paused":
@@ -55,7 +55,7 @@ export function describe(note: Note): string {
 }
 
 export const Log = ({ history, onSelect }: RunView): ReactNode => (
-  <LongList label="Events" items={history.notes} rowHeight={36}>
+  <LongList label="Events" items={history.notes} rowHeight={42}>
     {(note) => (
       <div className="log-row row">
         <time className="faint" dateTime={note.at} title={formatTime(note.at)}>
@@ -66,7 +66,7 @@ export const Log = ({ history, onSelect }: RunView): ReactNode => (
             {note.step}
           </button>
         )}
-        <span className="grow clip" title={describe(note).slice(0, 1000)}>
+        <span className="grow log-text" title={describe(note).slice(0, 1000)}>
           {describe(note).slice(0, 300)}
         </span>
       </div>

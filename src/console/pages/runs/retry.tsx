@@ -23,7 +23,10 @@ export function RetryDialog({ run, onClose }: { run: RunRecord; onClose(): void 
   const begun = Object.entries(run.steps).flatMap(([id, { attempt }]) => (attempt && !isStart(id) ? id : []));
   return (
     <Dialog title="Retry this run" verb="Retry run" progress={retrying} onSubmit={retrying.mutate} onClose={onClose}>
-      <p className="soft">A new run keeps what this one finished, and does the rest.</p>
+      <p className="soft">
+        A new run keeps what this one finished, and does the rest.
+        {run.compensation?.done ? " What was undone is done again." : ""}
+      </p>
       <Field label="From" hint={from && "This step runs again, with all that follows it."}>
         {(control) => (
           <select

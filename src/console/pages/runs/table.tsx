@@ -27,9 +27,10 @@ const Row = ({ run }: { run: RunSummaryRecord }): ReactNode => (
         <code className="faint small roomy-only">{shortId(run.id)}</code>
         {run.key && <span className="soft small clip roomy-only">{run.key}</span>}
       </div>
-      {run.error && <div className="faint small clip">{run.error}</div>}
+      <div className="faint small clip tight-only">{run.key ?? shortId(run.id)}</div>
+      {run.error && <div className="faint small clip roomy-only">{run.error}</div>}
     </td>
-    <td className="soft clip roomy-only">{run.principal ?? <span className="faint">a trigger</span>}</td>
+    <td className="runs-by soft clip">{run.principal ?? <span className="faint">a trigger</span>}</td>
     <td className="soft small clip">
       <Time at={run.created_at} />
     </td>
@@ -55,7 +56,7 @@ export function RunsTable({ filter, empty }: { filter: RunFilter; empty: ReactNo
                 <tr>
                   <th className="runs-status">Status</th>
                   <th>Run</th>
-                  <th className="runs-by roomy-only">Started by</th>
+                  <th className="runs-by">Started by</th>
                   <th className="runs-started">Started</th>
                   <th className="runs-took end roomy-only">Duration</th>
                 </tr>

@@ -26,7 +26,9 @@ export const Triggers = ({ workflow: { starts, definition } }: { workflow: Workf
             <p className="faint prose">{[kind, ...terms].join(" · ")}</p>
             {next_at && (
               <p className="soft">
-                Fires next <Time at={next_at} /> <span className="faint">({formatTime(next_at)})</span>
+                Fires next <Time at={next_at} />
+                <br />
+                <span className="faint">{formatTime(next_at)}</span>
               </p>
             )}
             {url && <code className="soft prose">{url}</code>}
