@@ -135,7 +135,7 @@ test("a run of 10,000 elements draws only what is in view, and its one failure c
   const workflow = chain({ each: { ...each(body), on_error: "continue" } }, undefined, { limits: { steps: 20_000 } });
   const page = await open(await begin("wide", workflow, { list: numbers(10_000) }));
   await reaches(page, "Completed");
-  await page.getByText("9,999 done, 1 failed").click();
+  await page.getByText("1 failed, 9,999 done").click();
   await region(page, "Instances").getByLabel("Step status").selectOption("failed");
   await region(page, "Instances").getByRole("button", { name: "each[9876].check" }).click();
   await sees(region(page, "Step each[9876].check").getByRole("alert"));

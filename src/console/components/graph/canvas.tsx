@@ -6,6 +6,8 @@ import { Minus, Plus, Scan } from "lucide-react";
 import type { ReactNode } from "react";
 import { IconButton } from "../button.tsx";
 
+export const MIN_ZOOM = 0.05;
+
 function Zoom({ onFit }: { onFit?: () => void }): ReactNode {
   const { zoomIn, zoomOut, fitView } = useReactFlow();
   return (
@@ -23,7 +25,7 @@ export const Canvas = <N extends Node, E extends Edge>({
   ...rest
 }: ReactFlowProps<N, E> & { onFit?: () => void }): ReactNode => (
   <div className="graph">
-    <ReactFlow minZoom={0.05} maxZoom={1.5} panOnScroll panOnScrollSpeed={1} zoomOnDoubleClick={false} {...rest}>
+    <ReactFlow minZoom={MIN_ZOOM} maxZoom={1.5} panOnScroll panOnScrollSpeed={1} zoomOnDoubleClick={false} {...rest}>
       <Background gap={20} size={1.2} />
       <Zoom onFit={onFit} />
       {children}

@@ -4,7 +4,7 @@ import { Diamond, Undo2 } from "lucide-react";
 import { type CSSProperties, memo, type ReactNode, useCallback, useEffect, useMemo, useRef } from "react";
 import type { Json } from "../../../values/json.ts";
 import { type Status, StatusIcon, toneOf } from "../status.tsx";
-import { Canvas } from "./canvas.tsx";
+import { Canvas, MIN_ZOOM } from "./canvas.tsx";
 import { type Box, MAX_LABEL_LENGTH } from "./layout.ts";
 import type { OutlineStep } from "./outline.ts";
 import { type Line, type Scene, sceneOf } from "./scene.ts";
@@ -108,16 +108,21 @@ function Lines({
   );
 }
 
-function useView(scene: Scene): { fit(leastZoom: number): void; reveal(site: string): void } {
+function useView(scene: Scene): { fit(aim: "readable" | "whole"): void; reveal(site: string): void } {
   const { setViewport } = useReactFlow();
   const { viewportStore } = useReactFlowStoreApi();
   return useMemo(
     () => ({
-      fit(leastZoom) {
+      fit(aim) {
         const { width, height } = viewportStore.getState();
         const whole = Math.min(1, (width - 2 * MARGIN) / scene.width, (height - 2 * MARGIN) / scene.height);
         const wide = Math.min(READABLE_ZOOM, (width - 2 * MARGIN) / scene.width);
-        const zoom = whole >= leastZoom ? whole : Math.max(leastZoom, wide);
+        const zoom =
+          aim === "whole"
+            ? Math.max(MIN_ZOOM, whole)
+            : whole >= LEAST_FIRST_ZOOM
+              ? whole
+              : Math.max(LEAST_FIRST_ZOOM, wide);
         const first = scene.cards[0]?.box;
         const half = width / zoom / 2;
         const middle =
@@ -156,7 +161,7 @@ function Drawing({ steps, marks, isTaken, selected, followed, onSelect }: GraphP
   const clear = useCallback(() => onSelect(undefined), [onSelect]);
 
   useEffect(() => {
-    if (room && !wasMoved.current) fit(LEAST_FIRST_ZOOM);
+    if (room && !wasMoved.current) fit("readable");
   }, [room, fit]);
   useEffect(() => {
     const site = selected ?? (wasMoved.current ? undefined : followed);
@@ -166,7 +171,7 @@ function Drawing({ steps, marks, isTaken, selected, followed, onSelect }: GraphP
   return (
     <Canvas
       aria-label="Graph"
-      onFit={() => fit(0.05)}
+      onFit={() => fit("whole")}
       onPaneClick={clear}
       onMove={(event) => {
         if (event) wasMoved.current = true;

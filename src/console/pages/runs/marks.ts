@@ -41,7 +41,7 @@ function noteOn({
 function markOfMany(tally: Tally): Mark {
   const failed = (tally.failed ?? 0) + (tally.timeout ?? 0);
   const open = (tally.running ?? 0) + (tally.suspended ?? 0);
-  const counts = { done: tally.done, failed, open: failed ? 0 : open };
+  const counts = { failed, done: tally.done, open: failed ? 0 : open };
   const words = Object.entries(counts).flatMap(([word, count]) => (count ? `${formatCount(count)} ${word}` : []));
   return { status: PRECEDENCE.find((status) => tally[status]) ?? "pending", note: words.join(", ") || undefined };
 }
