@@ -105,8 +105,9 @@ export class Caller {
   }
 
   async #measure(request: CallRequest, controller: AbortController): Promise<Measured> {
+    const { telemetry, outbound } = this.host;
     const startedAt = performance.now();
-    const result = await perform(request, this.host.outbound(), controller);
+    const result = await telemetry.observeCall(request, () => perform(request, outbound(), controller));
     const tookMs = performance.now() - startedAt;
     const bytes = sizeOf(result);
     if (tookMs > NO_LONGER_QUICK_MS || bytes > MAX_QUICK_BYTES) this.#quickSites.delete(request.site);

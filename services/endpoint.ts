@@ -40,15 +40,18 @@ const NEVER_GIVE_UP = { initialInterval: 50, maxInterval: 2000, maxAttempts: 2 *
 /** A quick call is detached within a second, and its effect follows at once. */
 const HANDOVER_MS = 5000;
 
-function transportTo(log: Logger): restate.LoggerTransport {
+function transportTo(log: Logger, prefix: string): restate.LoggerTransport {
   return ({ level, replaying, source, context }, ...parts) => {
     if (replaying) return;
     // The SDK tells of each invocation's start, end and cancellation.
     const isRoutine =
       source !== "USER" && (level === "info" || parts.some((part) => part instanceof restate.CancelledError));
     const shown = isRoutine ? "debug" : level;
-    if (log.isLevelEnabled(shown))
-      log[shown]({ invocation: context?.invocationTarget }, parts.map(messageOf).join(" "));
+    if (!log.isLevelEnabled(shown)) return;
+    // Our own handlers give a message, and then its fields.
+    const [words, fields] = source === "USER" ? [parts.slice(0, 1), parts[1]] : [parts];
+    const run = context?.serviceName === `${prefix}Run` ? context.key : undefined;
+    log[shown]({ invocation: context?.invocationTarget, run, ...fields }, words.map(messageOf).join(" "));
   };
 }
 
@@ -76,7 +79,7 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
       retryPolicy: NEVER_GIVE_UP,
       ...(host.forced?.replay && { inactivityTimeout: 0 }),
     },
-    logger: transportTo(options.log),
+    logger: transportTo(options.log, host.restate.prefix),
   });
   const server = createServer({ maxSessionMemory: 1024 }, (request, response) =>
     handler(request, sparingWrites(response)),

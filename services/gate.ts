@@ -3,6 +3,7 @@
  * promise, so however they race, there is one order of ballots and one outcome.
  */
 import * as restate from "@restatedev/restate-sdk";
+import type { Act } from "../src/protocol/audit.ts";
 import {
   type Ballot,
   ballotName,
@@ -11,8 +12,10 @@ import {
   isVote,
   outcomeOf,
   refusalOf,
+  type Vote,
 } from "../src/protocol/gates.ts";
 import { type Host, opening, Peers } from "./handlers.ts";
+import { recordActs } from "./reporting.ts";
 
 const ALREADY_RESOLVED = 409;
 
@@ -32,10 +35,18 @@ export async function claim<Value>(
   }
 }
 
+const ACTION_OF = { approve: "gate.approved", deny: "gate.denied", answer: "gate.answered" } as const;
+
+/** An answer is the run's data, and stays with the run. */
+function actOf(vote: Vote, about: Pick<Act, "workflow" | "run">, where: Act["details"]): Act {
+  const said = vote.type === "answer" ? { override: vote.override } : { comment: vote.comment };
+  return { at: vote.at, action: ACTION_OF[vote.type], by: vote.by, ...about, details: { ...where, ...said } };
+}
+
 export function gateService(host: Host): restate.WorkflowDefinition<string, unknown> {
   async function cast(
     ctx: restate.WorkflowSharedContext,
-    { run, ticket, required, deadlineAt, ballot: offered }: Casting,
+    { run, workflow, step, ticket, required, deadlineAt, ballot: offered }: Casting,
   ): Promise<CastResult> {
     // After an outage, a late vote can be here before the run's own alarm.
     const isLate = isVote(offered) && deadlineAt !== null && offered.at > deadlineAt;
@@ -48,6 +59,7 @@ export function gateService(host: Host): restate.WorkflowDefinition<string, unkn
       ballots.push(earlier ?? ballot);
       if (!earlier) break;
     }
+    if (isVote(ballot)) recordActs(ctx, host, [actOf(ballot, { workflow, run }, { step, gate: ctx.key })]);
     const outcome = outcomeOf(ballots, required);
     if (outcome && outcome.type !== "withdrawn")
       new Peers(ctx, host).send("Run", run, "event", { type: "gate", ticket, outcome });

@@ -7,12 +7,14 @@ import type { Letter } from "../src/protocol/letters.ts";
 import type { HandlerName, InputOf, OutputOf, ServiceName } from "../src/protocol/services.ts";
 import type { RestateClient } from "../src/restate/client.ts";
 import type { Store } from "../src/restate/store.ts";
+import type { Telemetry } from "../src/telemetry/telemetry.ts";
 import { json } from "./serde.ts";
 
 /** What the services get from the process that hosts them. */
 export interface Host {
   restate: RestateClient;
   store: Store;
+  telemetry: Telemetry;
   /** It changes with a reload, so a handler may read it only inside `ctx.run`. */
   outbound(): OutboundSettings;
   /** So is this. */

@@ -45,7 +45,7 @@ function contextOver(ctx: Restate, host: Host): Context & PromiseContext {
       return { id: () => handle.invocationId };
     },
     cancel: (id) => ctx.cancel(restate.InvocationIdParser.fromString(id)),
-    log: (level, message) => ctx.console[level](message),
+    log: (level, message, fields) => ctx.console[level](message, fields),
     claim: (name, value) => claim(ctx, name, value),
     peek: <Value>(name: string) => ctx.promise<Value>(name).peek(),
   };

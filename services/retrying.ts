@@ -8,6 +8,7 @@ import type { Bequest, RetryOrder, RetryReply } from "../src/protocol/retries.ts
 import type { HistoryEntry, RunView } from "../src/protocol/runs.ts";
 import { type Host, Peers } from "./handlers.ts";
 import { RUN_KEY, readSaved, writePage } from "./records.ts";
+import { recordActs } from "./reporting.ts";
 import { writeSummary } from "./saving.ts";
 
 const PAGES_AT_ONCE = 8;
@@ -43,6 +44,9 @@ export async function retry(ctx: restate.ObjectContext, host: Host, order: Retry
     saved.run.retriedAs = order.id;
     ctx.set(RUN_KEY, saved);
     writeSummary(ctx, saved);
+    const { createdAt: at, workflow } = started;
+    const details = { retried_as: order.id, from: order.from, hash: order.hash };
+    recordActs(ctx, host, [{ at, action: "run.retried", by: order.by.id, workflow, run: ctx.key, details }]);
   }
   return started;
 }

@@ -8,6 +8,7 @@ import type { PageReader } from "../src/protocol/stored.ts";
 import { MAX_STATE_BYTES } from "../src/values/limits.ts";
 import type { Host } from "./handlers.ts";
 import { expiryOf, isAwaited, RUN_KEY, type Saved, writeHistory, writePage, writeText } from "./records.ts";
+import { actsInHistory, recordActs, report } from "./reporting.ts";
 
 const summaryTextOf = ({ run }: Saved): string =>
   JSON.stringify({ ...summaryOf(run), format: FORMAT, expiresAt: expiryOf(run) });
@@ -41,7 +42,10 @@ export class Saver {
   save(run: Run, saved: Saved): boolean {
     const { ctx } = this;
     this.#writePages(run);
-    writeHistory(ctx, saved, run.takeHistory());
+    const history = run.takeHistory();
+    recordActs(ctx, this.host, actsInHistory(run.state, history));
+    report(ctx, this.host, run.state, history, saved.historyPages === 0);
+    writeHistory(ctx, saved, history);
     const watchers = saved.watchers.filter((watcher) => !isAwaited(watcher, saved));
     const text = JSON.stringify({ ...saved, watchers });
     if (!run.hasEnded && Buffer.byteLength(text) > MAX_STATE_BYTES) return false;

@@ -28,6 +28,7 @@ import { Errands } from "./errands.ts";
 import { Flights, type Landing } from "./flights.ts";
 import { type Host, Peers } from "./handlers.ts";
 import type { Saved } from "./records.ts";
+import { actsOfEvent, recordActs } from "./reporting.ts";
 import { Saver } from "./saving.ts";
 
 /** With the second that its last call may take, an event waits under two. Less would split slices on a busy machine. */
@@ -98,6 +99,7 @@ export class Slice {
     this.#run = new Run(this.definition, saved.run, this.#saver.readPage, this.#readMemory);
     if (saved.process && (await this.#ephemeral.hasLostProcess(saved)))
       await this.#run.apply({ type: "crashed" }, this.#moment);
+    recordActs(this.ctx, this.host, actsOfEvent(saved.run, event, this.#moment.now));
     await this.#run.apply(event, this.#moment);
     // Where more events are sure to come, one `continue` makes the calls for all of them, and the queue stays short.
     const isAlone = !saved.continuing && !Object.keys(saved.effects).length;

@@ -1,9 +1,10 @@
-/** Opens the gateway's port, and those that `webhooks.listen` and `a2a.listen` name. */
+/** Opens the gateway's port, and those that `webhooks.listen`, `a2a.listen` and `--metrics-listen` name. */
 import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 import type { FastifyBaseLogger, FastifyInstance } from "fastify";
 import { readText } from "../config/reading.ts";
-import { buildA2aListener, buildWebhookListener } from "../gateway/gateway.ts";
+import { listenAddress } from "../config/webhooks.ts";
+import { buildA2aListener, buildMetricsListener, buildWebhookListener } from "../gateway/gateway.ts";
 import { mapValues } from "../values/json.ts";
 import { messageOf } from "../values/text.ts";
 import { UsageError } from "./exit.ts";
@@ -19,6 +20,18 @@ export async function listen(app: FastifyInstance, host: string, port: number, s
     throw new UsageError(`cannot listen on ${host}:${port}: ${why}`);
   });
   return localUrlOf(app, host);
+}
+
+export async function openMetrics(
+  written: string,
+  { deployment }: Stack,
+  log: FastifyBaseLogger,
+): Promise<FastifyInstance> {
+  const { data: address } = listenAddress.safeParse(written);
+  if (!address || address.secure) throw new UsageError("--metrics-listen must be a port or host:port");
+  const app = await buildMetricsListener(deployment, log);
+  await listen(app, address.host, address.port, "--metrics-listen");
+  return app;
 }
 
 export async function openListener(

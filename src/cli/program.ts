@@ -110,6 +110,7 @@ function addLocalCommands(program: Program): void {
     .option("--host <host>", "where to listen (default: gateway.host, else 127.0.0.1)")
     .option("--port <port>", "0 picks a free one (default: gateway.port, else 7410)", wholeNumber(0, 65_535))
     .option("--data-dir <folder>", "for the embedded Restate server and the operator's token", DEFAULT_DATA_DIR)
+    .option("--metrics-listen <address>", "also serve /metrics on this port or host:port, with no token")
     .addOption(
       new Option("--role <role>", "which part to run, beside a Restate of your own")
         .choices(["all", "gateway", "services"])
@@ -170,6 +171,13 @@ function addRemoteCommands(program: Program): void {
       .option("--before-step <step>", "set a breakpoint: go on as far as this step, and pause there")
       .addOption(new Option("--deployment", "the whole deployment, in place of one run").conflicts("beforeStep"));
   }
+  program
+    .remote("audit", "List who did what, newest first", async () => (await import("./remote/audit.ts")).audit)
+    .option("--by <principal>", "only by this principal")
+    .option("--action <action>", "only this action, such as gate.approved")
+    .option("--workflow <name>", "only about this workflow")
+    .option("--run <run>", "only about this run")
+    .addOption(limit());
   program.remote("status", "Say whether the deployment is paused", async () => (await pausing()).status);
   program
     .remote("signal <name>", "Send a signal", async () => (await import("./remote/signals.ts")).signal)

@@ -10,7 +10,7 @@ import { buildGateway } from "../gateway/gateway.ts";
 import { announceShutdown } from "../operations/shutdown.ts";
 import { messageOf } from "../values/text.ts";
 import { accept, configFileOf } from "./configuring.ts";
-import { listen, localUrlOf, openListener } from "./listening.ts";
+import { listen, localUrlOf, openListener, openMetrics } from "./listening.ts";
 import { createLog } from "./log.ts";
 import { Reloader } from "./reloading.ts";
 import { type Role, Stack } from "./stack.ts";
@@ -24,6 +24,7 @@ export interface ServeOptions {
   port?: number;
   dataDir: string;
   role: Role;
+  metricsListen?: string;
 }
 
 /** Also notes the gateway's address in the data folder, for the client commands. */
@@ -67,8 +68,10 @@ export async function serve(options: ServeOptions): Promise<void> {
   const toldToStop = Promise.race(["SIGTERM", "SIGINT"].map((signal) => once(process, signal).then(() => signal)));
   const stack = await Stack.prepare(configuration, { dataDir, role, log });
   let gateway: FastifyInstance | undefined;
+  let metrics: FastifyInstance | undefined;
   try {
     stack.folder?.keep(SERVED_FILE, () => new Date().toISOString());
+    if (options.metricsListen !== undefined) metrics = await openMetrics(options.metricsListen, stack, log);
     if (role !== "services") gateway = await openGateway(stack, address, log);
     const running = stack.start().then(() => {
       const url = gateway && localUrlOf(gateway, address.host);
@@ -84,6 +87,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     }
   } finally {
     await gateway?.close();
+    await metrics?.close();
     await stack.stop();
   }
 }

@@ -20,6 +20,7 @@ import { CATALOG_KEY } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
 import { RestateClient } from "../restate/client.ts";
 import { register } from "../restate/registration.ts";
+import { Telemetry } from "../telemetry/telemetry.ts";
 import { messageOf } from "../values/text.ts";
 import { asUsageError, UsageError } from "./exit.ts";
 
@@ -67,12 +68,13 @@ export class Stack {
     private readonly options: StackOptions,
     /** Only an embedded Restate has one. */
     readonly folder: DataFolder | undefined,
+    telemetry: Telemetry,
   ) {
     const { url = "", admin_url = "", token, prefix } = configuration.config.restate;
     this.#embedded = options.embedded ?? (folder && new EmbeddedRestate(folder, options.log));
     const { ingress, admin } = this.#embedded ?? { ingress: url, admin: admin_url };
     const bearer = token && new Secrets(configuration.directory).reveal(token);
-    this.deployment = new Deployment(new RestateClient({ ingress, admin, token: bearer, prefix }));
+    this.deployment = new Deployment(new RestateClient({ ingress, admin, token: bearer, prefix }), telemetry);
     this.deployment.configure(this.#accessOf(configuration));
     this.deployment.outbound = this.#outboundOf(configuration);
   }
@@ -85,7 +87,7 @@ export class Stack {
     const folder =
       options.embedded?.folder ?? (isEmbedded ? await DataFolder.open(options.dataDir).catch(asUsageError) : undefined);
     try {
-      return new Stack(configuration, options, folder);
+      return new Stack(configuration, options, folder, await Telemetry.open(options.log));
     } catch (error) {
       await options.embedded?.stop(true);
       folder?.close();
@@ -142,7 +144,10 @@ export class Stack {
     };
     const applied = await deployment.restate.call("Catalog", CATALOG_KEY, "apply", application);
     if (applied.type === "applied")
-      await deployment.restate.send("Retention", CATALOG_KEY, "plan", { retentionMs: config.retention.runs });
+      await deployment.restate.send("Retention", CATALOG_KEY, "plan", {
+        retentionMs: config.retention.runs,
+        auditMs: config.retention.audit,
+      });
     deployment.configure(access);
     deployment.forgetCatalog();
     if (applied.type === "stale")
@@ -162,6 +167,7 @@ export class Stack {
     await this.#endpoint?.drain(abruptly ? 0 : DRAIN_MS);
     await closeConnections();
     await this.deployment.restate.close();
+    await this.deployment.telemetry.tracing?.close();
     await this.#embedded?.stop(abruptly);
     this.folder?.close();
   }
@@ -203,13 +209,13 @@ export class Stack {
   async #serveServices(): Promise<void> {
     const {
       folder,
-      deployment: { restate, store },
+      deployment: { restate, store, telemetry },
       options: { log, forced },
     } = this;
     const { service_host, service_port, service_url, identity_keys } = this.configuration.config.restate;
     const outbound: Host["outbound"] = () => this.deployment.outbound;
     const catalog: Host["catalog"] = (options) => this.deployment.catalog(options);
-    const host: Host = { restate, store, outbound, catalog, replicated: service_url !== undefined, forced };
+    const host: Host = { restate, store, telemetry, outbound, catalog, replicated: service_url !== undefined, forced };
     const identityKeys = this.#embedded ? [this.#embedded.identityKey] : identity_keys;
     // Loaded only now, while the embedded server starts.
     const { openEndpoint } = await import("../../services/endpoint.ts");

@@ -1,6 +1,7 @@
 /** A typed client of the HTTP API. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { ActFilter, ActRecord } from "../operations/audit.ts";
 import type { Answer } from "../operations/gates.ts";
 import type { PauseOrder } from "../operations/pausing.ts";
 import type {
@@ -150,6 +151,11 @@ export class Client {
 
   resumeDeployment(reason?: string): Promise<DeploymentRecord> {
     return this.#connection.json("POST", "/v1/deployment/resume", { body: { reason } });
+  }
+
+  /** Newest first. */
+  audit({ limit, ...filter }: ActFilter & Limit = {}): Promise<ActRecord[]> {
+    return this.#list("/v1/audit", "acts", filter, limit);
   }
 
   /** Without `run`, a broadcast. */

@@ -122,7 +122,9 @@ export const configSchema = z.strictObject({
       max_message_depth: z.int().min(1).optional(),
     })
     .prefault({}),
-  retention: z.strictObject({ runs: positiveDuration.prefault("30d") }).prefault({}),
+  retention: z
+    .strictObject({ runs: positiveDuration.prefault("30d"), audit: positiveDuration.prefault("365d") })
+    .prefault({}),
   streams: z.record(name, stream).default({}),
   vars: z.record(z.string(), json).default({}),
   agent: z

@@ -18,11 +18,11 @@ export function sendCall(
   place: Place,
   request: Pick<CallRequest, "call" | "timeoutMs" | "atMostOnce" | "slow">,
 ): void {
-  const { id: run, hash } = machine.state;
+  const { id: run, hash, parentSpan } = machine.state;
   const flight = place.state.flight as Flight;
   flight.round = (flight.round ?? 0) + 1;
   const site = `${hash}.${place.step.site}`;
-  machine.commands.push({ type: "call", request: { run, ticket: place.callTicket, site, ...request } });
+  machine.commands.push({ type: "call", request: { run, ticket: place.callTicket, site, parentSpan, ...request } });
 }
 
 export function callTimeoutOf({ now, state }: Machine, { timeoutMs, deadlineAt }: Partial<Flight> = {}): number {

@@ -37,6 +37,7 @@ export function freshState(definition: Definition, request: StartRequest, now: n
     executions: 0,
     subscribers,
     lineage: request.lineage,
+    parentSpan: request.parentSpan,
     conversation: request.conversation,
     scopes: { "": { steps: freshSteps(definition.graph) } },
     secret: request.secret,

@@ -9,6 +9,7 @@ import type { Breakpoint, Pause } from "../protocol/pauses.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { Inheritance, Trace } from "../protocol/retries.ts";
 import type { Cause, CompensationTally, EndStatus, RunSettings, RunSummary, StepView } from "../protocol/runs.ts";
+import type { SpanLink } from "../protocol/spans.ts";
 import type { Stored } from "../protocol/stored.ts";
 import type { Lineage } from "../protocol/triggers.ts";
 import type { Admission } from "./admission.ts";
@@ -43,6 +44,7 @@ export interface RunState extends RunSummary {
   /** A step has had an output that is not to be shown. */
   sawSensitive?: true;
   lineage?: Lineage;
+  parentSpan?: SpanLink;
   inheritance?: Inheritance;
   subscribers?: Record<string, Letter>;
   admission?: Admission;

@@ -18,6 +18,7 @@ import { consoleRoutes } from "./console/pages.ts";
 import { sessionRoutes } from "./console/session.ts";
 import { healthRoutes } from "./health.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
+import { metricsRoutes, observeRequests } from "./observing.ts";
 import { refuseBroken, refuseUnrouted, sendProblem } from "./problems.ts";
 import { api } from "./rest/api.ts";
 import { webhookReceiver } from "./webhooks/receiver.ts";
@@ -41,6 +42,7 @@ function buildServer(deployment: Deployment, log: FastifyBaseLogger, tls?: Serve
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   app.decorate("deployment", deployment).decorate("closing", closing.signal);
+  observeRequests(app);
   app.addHook("preClose", async () => closing.abort());
   // Or a reply that was cut short would leave its connection open, and the server with it.
   app.addHook("onResponse", (_request, _reply, done) => {
@@ -69,6 +71,13 @@ export async function buildA2aListener(
 ): Promise<FastifyInstance> {
   const app = buildServer(deployment, log, tls).setNotFoundHandler(refuseUnrouted);
   await app.register(a2aRoutes, { alone: true });
+  return app;
+}
+
+/** For `--metrics-listen`: a port with nothing else, which takes no token. */
+export async function buildMetricsListener(deployment: Deployment, log: FastifyBaseLogger): Promise<FastifyInstance> {
+  const app = buildServer(deployment, log).setNotFoundHandler(refuseUnrouted);
+  await app.register(metricsRoutes, { open: true });
   return app;
 }
 
@@ -104,6 +113,7 @@ export async function buildGateway(
   });
   app.get("/openapi.json", { schema: { hide: true } }, async () => app.swagger());
   await app.register(healthRoutes);
+  await app.register(metricsRoutes);
   await app.register(consoleRoutes);
   await app.register(oidcRoutes);
   if (withA2a) await app.register(a2aRoutes);

@@ -18,7 +18,7 @@ declare module "fastify" {
   }
 }
 
-export type Routes = FastifyPluginAsyncZod;
+export type Routes<Options extends object = object> = FastifyPluginAsyncZod<Options>;
 
 const MAX_WAIT_MS = 3_600_000;
 

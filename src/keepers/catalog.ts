@@ -1,6 +1,7 @@
 /** Which workflows exist, and which are armed. No run calls it: each process caches what it says. */
 
 import { clashOf } from "../language/webhooks.ts";
+import type { Act } from "../protocol/audit.ts";
 import {
   type Applied,
   type Catalog,
@@ -10,6 +11,7 @@ import {
   versionOf,
 } from "../protocol/catalog.ts";
 import { resizeDeployment, resizeWorkflows } from "./admission/resizing.ts";
+import { record } from "./audit.ts";
 import { type Context, defineObject } from "./keeper.ts";
 import { releaseAll } from "./parking.ts";
 import { tellRosters } from "./roster.ts";
@@ -42,8 +44,21 @@ async function clashIn(ctx: Context, { hash }: CatalogEntry, others: CatalogEntr
   return clashOf(await ctx.definition(hash), definitions)?.message;
 }
 
+/** What has become of each workflow, for the audit trail. */
+function actsBetween(before: CatalogEntry[], after: CatalogEntry[], by: string | null): Omit<Act, "at">[] {
+  const [old, fresh] = [before, after].map((entries) => new Map(entries.map((entry) => [entry.name, entry])));
+  return [...new Set([...before, ...after].map(({ name }) => name))].flatMap((workflow) => {
+    const [earlier, later] = [old?.get(workflow), fresh?.get(workflow)];
+    if (earlier?.hash === later?.hash) return [];
+    const action = earlier ? (later ? "workflow.changed" : "workflow.deleted") : "workflow.created";
+    const file = (later ?? earlier)?.file ?? undefined;
+    return { action, by, workflow, details: { hash: later?.hash, earlier_hash: earlier?.hash, file } };
+  });
+}
+
 async function change(
   ctx: Context,
+  by: string | null,
   name: string,
   entry?: CatalogEntry,
   replaces?: string | null,
@@ -61,7 +76,9 @@ async function change(
   const clash = entry && (await clashIn(ctx, entry, others));
   if (clash) return { type: "clash", message: clash };
   const later = entry && succeeding(earlier, entry);
-  await write(ctx, { ...catalog, entries: later ? [...others, later] : others }, catalog.entries);
+  const entries = later ? [...others, later] : others;
+  await write(ctx, { ...catalog, entries }, catalog.entries);
+  await record(ctx, actsBetween(catalog.entries, entries, by));
   return { type: "changed", armed: later?.armed ?? false };
 }
 
@@ -85,12 +102,13 @@ export const catalog = defineObject(
       resizeDeployment(ctx, settings?.maxRuns, applied.settings.maxRuns);
       await redeclare(ctx, streams, applied.streams);
       await write(ctx, { ...applied, entries, ambient }, before, restarted);
+      await record(ctx, actsBetween(before, entries, null));
       if (ambient.pause) ctx.log("warn", `no step starts: ${ambient.pause.by} has paused the deployment`);
       return { type: "applied", shadowed: runtime.map(({ name }) => name).filter((name) => owned.has(name)) };
     },
-    put: (ctx, { replaces, ...entry }) => change(ctx, entry.name, entry, replaces),
-    remove: (ctx, { name }) => change(ctx, name),
-    async arm(ctx, { name, armed }): Promise<CatalogChange> {
+    put: (ctx, { replaces, by = null, ...entry }) => change(ctx, by, entry.name, entry, replaces),
+    remove: (ctx, { name, by = null }) => change(ctx, by, name),
+    async arm(ctx, { name, armed, by = null }): Promise<CatalogChange> {
       const catalog = await read(ctx);
       const earlier = catalog?.entries.find((entry) => entry.name === name);
       if (!catalog || !earlier) return { type: "missing" };
@@ -98,6 +116,7 @@ export const catalog = defineObject(
         const later: CatalogEntry = { ...earlier, armed, overridden: earlier.overridden ? undefined : true };
         const entries = catalog.entries.map((entry) => (entry === earlier ? later : entry));
         await write(ctx, { ...catalog, entries }, catalog.entries);
+        await record(ctx, [{ action: armed ? "workflow.armed" : "workflow.disarmed", by, workflow: name }]);
       }
       return { type: "changed", armed };
     },
@@ -109,6 +128,7 @@ export const catalog = defineObject(
       ctx.set(PAUSES, number);
       ctx.set(KEY, { ...catalog, ambient: { ...catalog.ambient, pause } });
       ctx.log("warn", `${asker.by} paused the deployment${asker.reason ? `: ${asker.reason}` : ""}`);
+      await record(ctx, [{ action: "deployment.paused", by: asker.by, details: { reason: asker.reason } }]);
       return pause;
     },
     async resume(ctx, asker) {
@@ -118,6 +138,7 @@ export const catalog = defineObject(
       ctx.set(KEY, { ...catalog, ambient });
       releaseAll(ctx, { ...asker, number: pause.number });
       ctx.log("info", `${asker.by} resumed the deployment${asker.reason ? `: ${asker.reason}` : ""}`);
+      await record(ctx, [{ action: "deployment.resumed", by: asker.by, details: { reason: asker.reason } }]);
       return null;
     },
     read,

@@ -45,7 +45,8 @@ export interface SharedContext {
   /** `send` may be a second late. This is not, for one more invocation. `now` is the time that `once` last gave. */
   sendExactly(letter: Letter, at: number, now: number): Sent;
   cancel(id: string): void;
-  log(level: "info" | "warn" | "error", message: string): void;
+  /** A replay does not repeat it. `fields` go beside the message, for programs. */
+  log(level: "info" | "warn" | "error", message: string, fields?: object): void;
 }
 
 /** For a handler that has its key to itself. */

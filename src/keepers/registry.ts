@@ -1,5 +1,6 @@
 import { pool } from "./admission/pool.ts";
 import { queue } from "./admission/queue.ts";
+import { audit } from "./audit.ts";
 import { budget } from "./budget.ts";
 import { catalog } from "./catalog.ts";
 import { conversation } from "./conversations/conversation.ts";
@@ -40,6 +41,7 @@ import { slots } from "./webhooks/slots.ts";
 
 export const KEEPERS: readonly Keeper[] = [
   log,
+  audit,
   pool,
   queue,
   stream,

@@ -15,6 +15,7 @@ import type { EventGrant, McpPurpose, ToolFilter } from "../protocol/mcp-calls.t
 import type { ModelCall, ModelMessage, ModelReply } from "../protocol/model-calls.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { Cause, EndStatus, RunSettings, RunSummary } from "../protocol/runs.ts";
+import type { SpanLink } from "../protocol/spans.ts";
 import type { SubagentSettings } from "../protocol/subagents.ts";
 import type { Lineage } from "../protocol/triggers.ts";
 import type { WebhookRequest } from "../protocol/webhooks.ts";
@@ -132,7 +133,7 @@ export interface StepContext {
   attemptId: string;
   /** Counts from 1. */
   attempt: number;
-  run: Readonly<RunSummary & { settings: RunSettings; actor?: Principal; lineage?: Lineage }>;
+  run: Readonly<RunSummary & { settings: RunSettings; actor?: Principal; lineage?: Lineage; parentSpan?: SpanLink }>;
   /** The step has `on_error: continue`. */
   tolerant: boolean;
   fanOut: number;

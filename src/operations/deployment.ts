@@ -8,6 +8,7 @@ import type { Principal } from "../protocol/principals.ts";
 import type { PublicUrls } from "../protocol/webhooks.ts";
 import type { RestateClient } from "../restate/client.ts";
 import { Store } from "../restate/store.ts";
+import { Telemetry } from "../telemetry/telemetry.ts";
 import { sha256 } from "../values/text.ts";
 import { Failures } from "./identity/failures.ts";
 import { Oidc, type OidcSettings } from "./identity/oidc.ts";
@@ -49,7 +50,10 @@ export class Deployment {
   #principals = new Map<string, Principal>();
   #catalog?: { readAt: number; reading: Promise<Catalog> };
 
-  constructor(readonly restate: RestateClient) {
+  constructor(
+    readonly restate: RestateClient,
+    readonly telemetry = new Telemetry(),
+  ) {
     this.store = new Store(restate);
   }
 

@@ -147,9 +147,11 @@ export async function answerGate(
   const bar = barToAnswering(principal, gate);
   if (bar) throw new Refusal("forbidden", bar);
   if (!open) throw await closedRefusal(deployment, gate);
-  const { run, ticket, required, deadlineAt } = gate;
+  const { run, workflow, step, ticket, required, deadlineAt } = gate;
   const result = await deployment.restate.call("Gate", id, "cast", {
     run,
+    workflow,
+    step,
     ticket,
     required,
     deadlineAt,

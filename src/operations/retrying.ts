@@ -2,6 +2,7 @@ import { barToFiring } from "../language/starts.ts";
 import type { Principal } from "../protocol/principals.ts";
 import { barToRetrying } from "../protocol/retries.ts";
 import type { RunView } from "../protocol/runs.ts";
+import { currentSpan } from "../telemetry/current-span.ts";
 import type { Deployment } from "./deployment.ts";
 import { isOperator } from "./permissions.ts";
 import { presentRun } from "./presenting.ts";
@@ -49,6 +50,7 @@ export async function retryRun(
     from,
     by: principal,
     settings,
+    parentSpan: currentSpan.getStore(),
   });
   if ("refused" in run) throw new Refusal(run.refused, run.message);
   if ("turnedAway" in run) throw new Refusal("full", run.message);

@@ -4,6 +4,7 @@ import type { Definition, Step } from "../language/definition.ts";
 import { BadInputsError, barToFiring, findStart, payloadByHand, prepareStart } from "../language/starts.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { RunView } from "../protocol/runs.ts";
+import { currentSpan } from "../telemetry/current-span.ts";
 import type { Json } from "../values/json.ts";
 import { sha256 } from "../values/text.ts";
 import type { Deployment } from "./deployment.ts";
@@ -53,7 +54,8 @@ export async function createRun(
   const payload = payloadByHand(start, asker, now, order.inputs);
   const firing = { start, payload, given: order.inputs, instance: settings.instance, now };
   const prepared = await prepareStart(definition, firing).catch(asRefusal);
-  const request = { ...asker, hash: definition.hash, start: start.id, payload, ...prepared, settings };
+  const parentSpan = currentSpan.getStore();
+  const request = { ...asker, hash: definition.hash, start: start.id, payload, ...prepared, settings, parentSpan };
   const minted = (order.idempotencyKey ?? order.conversation) === undefined ? { now, ambient } : undefined;
   const run = await deployment.restate.call("Run", id, "start", { ...request, eager: Boolean(order.waitMs), minted });
   if ("turnedAway" in run) throw new Refusal("full", run.message);

@@ -131,7 +131,7 @@ export async function putWorkflow(
   if (!definition) throw new Refusal("unfit", shorten(errors.map(({ message }) => message).join("; "), 2000), errors);
   const { hash, armed } = definition;
   const [version] = await Promise.all([deployment.store.putText(text), deployment.store.putDefinition(definition)]);
-  const entry = { name, hash, armed, file: null, text: version, replaces };
+  const entry = { name, hash, armed, file: null, text: version, replaces, by: principal.id };
   const change = await deployment.restate.call("Catalog", CATALOG_KEY, "put", entry);
   return { name, hash, armed: expectChanged(deployment, name, change), warnings };
 }
@@ -156,11 +156,19 @@ export async function armWorkflow(
   armed: boolean,
 ): Promise<WorkflowDetail> {
   requireOperator(principal, `${armed ? "arm" : "disarm"} a workflow`);
-  expectChanged(deployment, name, await deployment.restate.call("Catalog", CATALOG_KEY, "arm", { name, armed }));
+  expectChanged(
+    deployment,
+    name,
+    await deployment.restate.call("Catalog", CATALOG_KEY, "arm", { name, armed, by: principal.id }),
+  );
   return getWorkflow(deployment, principal, name);
 }
 
 export async function deleteWorkflow(deployment: Deployment, principal: Principal, name: string): Promise<void> {
   requireOperator(principal, "delete a workflow");
-  expectChanged(deployment, name, await deployment.restate.call("Catalog", CATALOG_KEY, "remove", { name }));
+  expectChanged(
+    deployment,
+    name,
+    await deployment.restate.call("Catalog", CATALOG_KEY, "remove", { name, by: principal.id }),
+  );
 }

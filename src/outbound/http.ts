@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
 import { Agent, type Dispatcher } from "undici";
 import type { HttpCall, HttpReply } from "../protocol/calls.ts";
+import { traceparent } from "../telemetry/current-span.ts";
 import { charsetOf, decodeText } from "../values/charsets.ts";
 import { MAX_VALUE_BYTES } from "../values/limits.ts";
 import { isWithin } from "../values/within.ts";
@@ -45,9 +46,12 @@ function firstHop({ url, method, headers: written, body, sign }: HttpCall, secre
     const digest = createHmac("sha256", secrets.reveal(sign.secret)).update(body ?? "");
     headers.push({ name: sign.header, value: sign.prefix + digest.digest("hex"), credential: true });
   }
-  if (!headers.some(({ name }) => name.toLowerCase() === "user-agent")) {
-    headers.push({ name: "User-Agent", value: "Stepwell", credential: false });
-  }
+  const supply = (name: string, value: string | undefined): void => {
+    if (value && !headers.some((header) => header.name.toLowerCase() === name.toLowerCase()))
+      headers.push({ name, value, credential: false });
+  };
+  supply("User-Agent", "Stepwell");
+  supply("traceparent", traceparent());
   return { url: new URL(url), method, headers, body };
 }
 

@@ -5,6 +5,7 @@ import type { ActionCall } from "./actions.ts";
 import type { McpCall } from "./mcp-calls.ts";
 import type { ModelCall } from "./model-calls.ts";
 import type { PeerCall } from "./peer-calls.ts";
+import type { SpanLink } from "./spans.ts";
 import type { BuiltInCall } from "./tools.ts";
 
 /** An HTTP request with its secrets still unresolved, so it is safe to journal. */
@@ -51,6 +52,8 @@ export interface CallRequest {
   atMostOnce: boolean;
   /** No slice makes the call itself, however quick it has been. */
   slow?: true;
+  /** The run's. */
+  parentSpan?: SpanLink;
 }
 
 export type CallResult =

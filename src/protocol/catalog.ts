@@ -27,7 +27,7 @@ export const keyOfText = (text: string): string => `text-${sha256(text).slice(0,
 export const versionOf = ({ text, hash }: CatalogEntry): string => text ?? hash;
 
 /** With `replaces`, it is made only over that version; null is for a name that is free. */
-export type CatalogPut = CatalogEntry & { replaces?: string | null };
+export type CatalogPut = CatalogEntry & { replaces?: string | null; by?: string };
 
 /** The state of the deployment that a run must heed as it is now, not as it was at the run's start. */
 export interface Ambient {

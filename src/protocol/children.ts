@@ -15,7 +15,7 @@ export interface ChildOrder {
   start?: string;
   inputs?: Json;
   /** What the child has from its parent. */
-  heritage: Pick<StartRequest, "id" | "principal" | "actor" | "ancestors" | "lineage">;
+  heritage: Pick<StartRequest, "id" | "principal" | "actor" | "ancestors" | "lineage" | "parentSpan">;
   /** The step hears the child's `Ending`. */
   awaited: boolean;
   /** The child is cancelled if its parent is, even after the step has ended. */

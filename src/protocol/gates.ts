@@ -34,7 +34,9 @@ export type Ballot = Vote | { type: "timeout" } | { type: "withdrawn" };
 
 export type GateOutcome = { type: "decided"; votes: Vote[] } | { type: "timeout" } | { type: "withdrawn" };
 
-export type Casting = Pick<Gate, "run" | "ticket" | "required" | "deadlineAt"> & { ballot: Ballot };
+export type Casting = Pick<Gate, "run" | "ticket" | "required" | "deadlineAt"> &
+  /** A vote has these, for the audit trail. */
+  Partial<Pick<Gate, "workflow" | "step">> & { ballot: Ballot };
 
 export type CastResult =
   | { type: "counted"; votes: Vote[]; decided: boolean }

@@ -2,6 +2,7 @@
 import type { TurnedAway } from "./admission.ts";
 import type { Principal } from "./principals.ts";
 import { hasEnded, type RunSettings, type RunSummary, type RunView } from "./runs.ts";
+import type { SpanLink } from "./spans.ts";
 import type { Log, Stored } from "./stored.ts";
 
 /** What a step's entry in the history holds for a retry alone. No interface shows it. */
@@ -43,6 +44,7 @@ export interface RetryOrder {
   from?: string;
   by: Principal;
   settings: RunSettings;
+  parentSpan?: SpanLink;
 }
 
 export type RetryRefusal = { refused: "missing" | "conflict" | "unfit"; message: string };

@@ -6,6 +6,7 @@ import type { Letter } from "./letters.ts";
 import type { Breakpoint, Pause, PauseEntry, PauseEvent } from "./pauses.ts";
 import type { Principal } from "./principals.ts";
 import type { RetryStart, Trace } from "./retries.ts";
+import type { SpanLink } from "./spans.ts";
 import type { Stored } from "./stored.ts";
 import type { Lineage } from "./triggers.ts";
 import type { PublicUrls } from "./webhooks.ts";
@@ -75,6 +76,8 @@ export interface StartRequest {
   subscribers?: Record<string, Letter>;
   /** It has the inputs and the payload. */
   retry?: RetryStart;
+  /** The span of the request or the step that starts it. */
+  parentSpan?: SpanLink;
 }
 
 /** `lost` says why the output could not come along. */

@@ -3,6 +3,7 @@
 import type { Json } from "../values/json.ts";
 import type { AdmissionServices, TurnedAway } from "./admission.ts";
 import type { ArtifactServices } from "./artifacts.ts";
+import type { AuditServices } from "./audit.ts";
 import type { BudgetServices } from "./budgets.ts";
 import type { CallRequest } from "./calls.ts";
 import type { Application, Applied, Catalog, CatalogChange, CatalogPut, Moment } from "./catalog.ts";
@@ -32,6 +33,7 @@ export type Interest = { pages: number | null };
 export interface Services
   extends AdmissionServices,
     ArtifactServices,
+    AuditServices,
     BudgetServices,
     MemoryServices,
     StreamServices,
@@ -93,15 +95,15 @@ export interface Services
   Catalog: {
     apply(application: Application): Applied;
     put(entry: CatalogPut): CatalogChange;
-    remove(request: { name: string }): CatalogChange;
-    arm(request: { name: string; armed: boolean }): CatalogChange;
+    remove(request: { name: string; by?: string }): CatalogChange;
+    arm(request: { name: string; armed: boolean; by?: string }): CatalogChange;
     pause(asker: Asker): DeploymentPause;
     resume(asker: Asker): null;
     read(none: null): Catalog | null;
   };
   /** Keyed by `CATALOG_KEY`. */
   Retention: {
-    plan(settings: { retentionMs: number }): null;
+    plan(settings: { retentionMs: number; auditMs?: number }): null;
     sweep(plan: { round: number }): null;
     purge(batch: { runs: string[]; now: number }): null;
   };

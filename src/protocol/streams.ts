@@ -93,5 +93,5 @@ export interface StreamServices {
     tick(timer: { at: number }): null;
   };
   /** Writes to the server's log, for steps, which have none. */
-  Log: { write(entry: { level: "info" | "warn"; message: string }): null };
+  Log: { write(entry: { level: "info" | "warn"; message: string; fields?: Record<string, string> }): null };
 }

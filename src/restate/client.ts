@@ -115,12 +115,12 @@ export class RestateClient {
     await this.#ingress.request("POST", `${this.#path(service, key, handler)}/send`, messageWith(input));
   }
 
-  async admin<Reply>(method: string, path: string, body?: unknown): Promise<Reply> {
-    return (await this.#admin.request(method, path, body)) as Reply;
+  async admin<Reply>(method: string, path: string, body?: unknown, options?: CallOptions): Promise<Reply> {
+    return (await this.#admin.request(method, path, body, options)) as Reply;
   }
 
-  async query<Row>(query: string): Promise<Row[]> {
-    return (await this.admin<{ rows: Row[] }>("POST", "/query", { query })).rows;
+  async query<Row>(query: string, options?: CallOptions): Promise<Row[]> {
+    return (await this.admin<{ rows: Row[] }>("POST", "/query", { query }, options)).rows;
   }
 
   async close(): Promise<void> {

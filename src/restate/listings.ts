@@ -1,5 +1,5 @@
 /**
- * The only SQL. A summary and a gate are JSON that starts with a time and an id, so their text sorts by
+ * Listings, by SQL. A summary and a gate are JSON that starts with a time and an id, so their text sorts by
  * age. A filter looks for `"field":value`, which no string inside them can imitate: its quotes are escaped.
  */
 import { type Ballot, ballotName, type Gate } from "../protocol/gates.ts";
@@ -11,20 +11,25 @@ export type Position = [at: number, id: string];
 
 export const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
-const having = (fields: Record<string, string | undefined>): string[] =>
+export const having = (fields: Record<string, string | undefined>): string[] =>
   Object.entries(fields).flatMap(([field, value]) =>
     value === undefined ? [] : [`strpos(value_utf8, ${literal(`,"${field}":${JSON.stringify(value)},`)}) > 0`],
   );
 
 const headOf = (timeField: string, [at, id]: Position): string => `{"${timeField}":${at},"id":${JSON.stringify(id)}`;
 
-const stateWhere = ({ prefix }: RestateClient, conditions: string[]): string =>
+export const stateWhere = ({ prefix }: RestateClient, conditions: string[]): string =>
   `state WHERE ${[`service_name = ${literal(`${prefix}Run`)}`, ...conditions].join(" AND ")}`;
 
-const olderThan = (before?: Position): string[] =>
+export const olderThan = (before?: Position): string[] =>
   before ? [`value_utf8 < ${literal(headOf("createdAt", before))}`] : [];
 
-async function select<Row>(restate: RestateClient, conditions: string[], order: string, limit: number): Promise<Row[]> {
+export async function select<Row>(
+  restate: RestateClient,
+  conditions: string[],
+  order: string,
+  limit: number,
+): Promise<Row[]> {
   const rows = await restate.query<{ value_utf8: string }>(
     `SELECT value_utf8 FROM ${stateWhere(restate, conditions)} ORDER BY value_utf8 ${order} LIMIT ${limit}`,
   );

@@ -14,10 +14,13 @@ export async function serveForced(forced: StackOptions["forced"]) {
   const principals = BASE_CONFIG.principals.map((principal) => ({ ...principal, token: tokenOf(principal.id) }));
   const config = configSchema.parse({ ...BASE_CONFIG, principals, gateway: { port: 0 } });
   const complaints: string[] = [];
+  const events: object[] = [];
   const replayed = new Set<string>();
   function write(line: string): void {
-    const { level, msg, invocation } = JSON.parse(line);
-    if (level >= pino.levels.values.warn) complaints.push(line);
+    const { level, msg, invocation, event } = JSON.parse(line);
+    // What goes wrong in a run is its workflow's matter.
+    if (event) events.push(JSON.parse(line));
+    else if (level >= pino.levels.values.warn) complaints.push(line);
     if (msg?.startsWith("Replaying invocation")) replayed.add(invocation.split("/").at(-1));
   }
   const log = pino({ level: "debug" }, { write });
@@ -29,6 +32,8 @@ export async function serveForced(forced: StackOptions["forced"]) {
     dataDir,
     /** The warnings and errors logged since it became ready. */
     complaints,
+    /** The lines of the log that tell of runs and acts. */
+    events,
     /** The names of the handlers that have been replayed. */
     replayed,
     async dispose() {

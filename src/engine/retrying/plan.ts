@@ -177,5 +177,5 @@ export async function planRetry(
   // The run stays its principal's, so an operator's retry lends it no rights.
   const actor = by.id === principal ? by : run.actor;
   const request = { id, hash, start, payload: null, inputs: null, key, principal, actor, lineage, settings, retry };
-  return { request, bequest: { from: of, copies, pages } };
+  return { request: { ...request, parentSpan: order.parentSpan }, bequest: { from: of, copies, pages } };
 }

@@ -6,6 +6,7 @@ import { principalOfCookie } from "../console/cookie.ts";
 import type { Routes } from "../routing.ts";
 import { approvalRoutes } from "./approvals.ts";
 import { artifactRoutes } from "./artifacts.ts";
+import { auditRoutes } from "./audit.ts";
 import { buildRoutes } from "./builds.ts";
 import { connectorRoutes } from "./connectors.ts";
 import { designingRoutes } from "./designing.ts";
@@ -38,4 +39,5 @@ export const api: Routes = async (app) => {
   await app.register(pausingRoutes);
   await app.register(designingRoutes);
   await app.register(buildRoutes);
+  await app.register(auditRoutes);
 };

@@ -4,6 +4,7 @@ import type { ChildNews, ChildOrder } from "../../protocol/children.ts";
 import { letter } from "../../protocol/letters.ts";
 import { boundOf } from "../../protocol/reach.ts";
 import type { Ending } from "../../protocol/runs.ts";
+import { spanOfStep } from "../../protocol/spans.ts";
 import { MAX_CHILD_DEPTH, MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { json, name, text } from "../../values/shapes.ts";
 import { checkFits } from "../../values/size.ts";
@@ -18,7 +19,7 @@ const version = text
   .transform((written) => written.trim().toLowerCase())
   .refine((prefix) => /^[0-9a-f]{1,64}$/.test(prefix), "it must be the first hex digits of a workflow's hash");
 
-function heritageOf({ run, attemptId }: StepContext): ChildOrder["heritage"] {
+function heritageOf({ run, attemptId, self }: StepContext): ChildOrder["heritage"] {
   const { id, workflow, principal, actor, ancestors, lineage } = run;
   return {
     id: sha256(`child of ${attemptId}`).slice(0, 32),
@@ -27,6 +28,7 @@ function heritageOf({ run, attemptId }: StepContext): ChildOrder["heritage"] {
     ancestors: [...ancestors, id],
     // Or the child's end could fire the event start that made its parent, for ever.
     lineage: lineage && { ...lineage, causes: [...lineage.causes, workflow] },
+    parentSpan: spanOfStep(run, self.ticket),
   };
 }
 

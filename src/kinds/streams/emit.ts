@@ -33,8 +33,8 @@ type Memo = {
   forward?: z.output<typeof forward> & Pick<StreamEvent, "data" | "correlation">;
 };
 
-const logged = (level: "info" | "warn", message: string): Letter =>
-  letter("Log", undefined, "write", { level, message: shorten(message, MAX_LOGGED_LENGTH) });
+const logged = (level: "info" | "warn", message: string, fields?: Record<string, string>): Letter =>
+  letter("Log", undefined, "write", { level, message: shorten(message, MAX_LOGGED_LENGTH), fields });
 
 function checkForm(written: JsonObject): Finding[] {
   const isEvent = "stream" in written;
@@ -95,8 +95,11 @@ export const emit = defineKind({
     const { stream, subject = "", data, correlation, forward } = fields;
     const speaker = `step "${step}" in run ${run.id} of workflow "${run.workflow}"`;
     if (stream === undefined) {
+      const about = { run: run.id, workflow: run.workflow, step };
       const tell = (["note", "audit"] as const).flatMap((key) =>
-        fields[key] === undefined ? [] : logged("info", `${key} from ${speaker}: ${JSON.stringify(fields[key])}`),
+        fields[key] === undefined
+          ? []
+          : logged("info", `${key} from ${speaker}: ${JSON.stringify(fields[key])}`, { event: key, ...about }),
       );
       return { ...done(fields.value), tell };
     }

@@ -6,6 +6,7 @@ import type { Definition, Step } from "../../language/definition.ts";
 import { checkArguments, prepareStart } from "../../language/starts.ts";
 import { type PlainMessage, textOf, type Work, workIdOf } from "../../protocol/conversations.ts";
 import type { Principal } from "../../protocol/principals.ts";
+import { currentSpan } from "../../telemetry/current-span.ts";
 import { asText, type Json } from "../../values/json.ts";
 import { messageOf } from "../../values/text.ts";
 import type { Deployment } from "../deployment.ts";
@@ -50,7 +51,7 @@ export async function workFor(
   try {
     if (!terms.into) {
       const prepared = await prepareStart(definition, { start, payload, instance: settings.instance, now });
-      const origin = { principal: sender.id, actor: sender, conversation };
+      const origin = { principal: sender.id, actor: sender, conversation, parentSpan: currentSpan.getStore() };
       return { run: { id, hash: definition.hash, start: start.id, payload, ...prepared, ...origin, settings } };
     }
     checkArguments(start, payload);

@@ -6,6 +6,7 @@ import { prepareStart } from "../../language/starts.ts";
 import { hasEnded } from "../../protocol/runs.ts";
 import { faultInSignal } from "../../protocol/signals.ts";
 import type { Intake, Taken, WebhookRequest } from "../../protocol/webhooks.ts";
+import { currentSpan } from "../../telemetry/current-span.ts";
 import { asText, type Json, type JsonObject, valueAt } from "../../values/json.ts";
 import { MIB } from "../../values/limits.ts";
 import { messageOf, sha256, shorten } from "../../values/text.ts";
@@ -75,7 +76,8 @@ async function workOf(
   const { settings } = await deployment.catalog();
   const firing = { start, payload, instance: settings.instance, now: seeing.now };
   const prepared = await prepareStart(definition, firing).catch(unfit);
-  return { run: { id, hash: definition.hash, start: start.id, payload, ...prepared, principal: null, settings } };
+  const origin = { principal: null, parentSpan: currentSpan.getStore() };
+  return { run: { id, hash: definition.hash, start: start.id, payload, ...prepared, ...origin, settings } };
 }
 
 async function signalOf(

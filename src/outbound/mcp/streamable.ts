@@ -7,6 +7,7 @@ import {
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
 import { fetch, type RequestInit } from "undici";
+import { traceparent } from "../../telemetry/current-span.ts";
 import { MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { ReplyTooLargeError } from "../exchange.ts";
 import { dispatcherFor } from "../http.ts";
@@ -55,7 +56,11 @@ async function* events(body: Body, request: unknown, onEnd?: () => void): AsyncG
 
 /** The endpoint is the operator's choice, so it may be private. The SDK follows no redirect to another origin. */
 async function limitedFetch(url: string | URL, init: Parameters<FetchLike>[1], onEnd?: () => void): Promise<Response> {
-  const reply = await fetch(url, { ...(init as RequestInit), dispatcher: dispatcherFor(true) });
+  const sent = new Headers(init?.headers);
+  // A GET stands for as long as the connection, and is no part of the call that opened it.
+  const parent = init?.method === "POST" && traceparent();
+  if (parent) sent.set("traceparent", parent);
+  const reply = await fetch(url, { ...(init as RequestInit), headers: [...sent], dispatcher: dispatcherFor(true) });
   const { body, status, statusText } = reply;
   const headers = [...reply.headers];
   const isStream = /^text\/event-stream/i.test(reply.headers.get("content-type") ?? "");
