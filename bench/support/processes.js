@@ -1,7 +1,7 @@
 /** The processes under measurement. Each listens on loopback, on fresh data, and ends with the benchmark. */
 import { fork, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -78,14 +78,15 @@ export async function startStepwell(config) {
   const folder = scratch();
   const principals = [{ id: "bench", role: "operator", token: TOKEN }];
   writeFileSync(join(folder, "stepwell.json"), JSON.stringify({ principals, ...config }));
+  const log = join(folder, "serve.log");
   const child = spawn(process.execPath, [BIN, "serve", "--port", "0", "--data-dir", "data"], {
     cwd: folder,
-    stdio: ["ignore", "pipe", "inherit"],
+    stdio: ["ignore", "pipe", openSync(log, "a")],
   });
   const stop = stopperOf(child);
   for await (const line of createInterface({ input: child.stdout })) {
     const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(line) ?? [];
     if (url) return { ...deploymentAt(url, folder), stop, pid: child.pid };
   }
-  throw new Error("stepwell serve ended before it was ready");
+  throw new Error(`stepwell serve ended before it was ready: ${readFileSync(log, "utf8")}`);
 }

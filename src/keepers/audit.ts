@@ -9,7 +9,7 @@ export const audit = defineObject("Audit", {
     let count = (await ctx.get<number>(COUNT)) ?? 0;
     for (const { at, action, by, workflow, run, details = {} } of acts) {
       const id = `${ctx.key}.${String(++count).padStart(8, "0")}`;
-      ctx.log("info", `${action} by ${by ?? "the configuration"}`, { event: action, by, workflow, run, ...details });
+      if (by !== null) ctx.log("info", `${action} by ${by}`, { event: action, by, workflow, run, ...details });
       // The listing finds a field by the commas around it, so none that it filters by comes first or last.
       ctx.set(actKey(at, id), { at, id, action, by, workflow, run, details });
     }

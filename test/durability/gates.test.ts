@@ -146,6 +146,24 @@ describe("retention", () => {
     ),
   });
 
+  test("forgets the days of the audit trail that are over retention.audit, and no others", async () => {
+    const restate = clientOf(served);
+    for (const days of [364, 367]) {
+      const ballot = { type: "approve", by: "past", at: Date.now() - days * 86_400_000, comment: `${days} days ago` };
+      await restate.call("Gate", `old.${days}`, "cast", {
+        run: "old",
+        ticket: "",
+        required: 2,
+        deadlineAt: null,
+        ballot,
+      });
+    }
+    await restate.close();
+    await until("the older act", () => served.log.includes("367 days ago"));
+    const comments = async () => (await served.ok("GET", "/v1/audit?by=past")).acts.map((act) => act.details.comment);
+    await expect.poll(comments).toEqual(["364 days ago"]);
+  });
+
   test("deletes all of a finished run, so that its idempotency key can start a fresh one", async () => {
     const { id } = await served.begin("brief", {}, options);
     await served.answer(await served.gateAt(id, "first"), APPROVE);

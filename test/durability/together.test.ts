@@ -194,7 +194,7 @@ describe(`with ${CROWD} runs that wait in every way`, { timeout: 240_000 }, () =
   /** The invocations so far, once no more come. Each process reads the catalog and the definitions at its own times. */
   async function invocations() {
     const counting = `SELECT count(*) AS made, count(*) FILTER (WHERE status NOT IN ('scheduled', 'completed')) AS live
-      FROM sys_invocation WHERE target_service_name !~ '(Catalog|Definition)$'`;
+      FROM sys_invocation WHERE target_service_name !~ '(Audit|Catalog|Definition)$'`;
     let last = Number.NaN;
     await until("Restate to rest", async () => {
       const [before, [{ made, live }]] = [last, await restate.query(counting)];
