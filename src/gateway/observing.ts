@@ -42,7 +42,7 @@ export const metricsRoutes: Routes<{ open?: boolean }> = async (app, { open }) =
   const response = { 200: { description: "Prometheus text", content: { "text/plain": { schema: z.string() } } } };
   const schema = { tags: ["health"], summary: "Metrics for Prometheus", response: { ...response, ...failures } };
   app.get("/metrics", open ? {} : { schema }, async (request, reply) => {
-    const text = await (open ? scrape(app.deployment) : readMetrics(app.deployment, callerOf(request)));
+    const text = await (open ? scrape(app.deployment) : readMetrics(app.deployment, await callerOf(request)));
     return reply.type(METRICS_TYPE).send(text);
   });
 };

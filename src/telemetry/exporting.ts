@@ -5,8 +5,8 @@ import { OTLPTraceExporter as ProtobufExporter } from "@opentelemetry/exporter-t
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
 import { BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import type { Logger } from "pino";
+import { VERSION } from "../values/package.ts";
 import { messageOf } from "../values/text.ts";
-import { VERSION } from "../values/version.ts";
 import { Tracing } from "./tracing.ts";
 
 const EXPORTERS = new Map([

@@ -22,7 +22,7 @@ import { BasicTracerProvider, RandomIdGenerator, type TracerConfig } from "@open
 import type { Call, CallRequest, CallResult, HttpReply } from "../protocol/calls.ts";
 import type { ModelReply } from "../protocol/model-calls.ts";
 import { type SpanLink, spanAround, spanOfRun, spanOfStep } from "../protocol/spans.ts";
-import { VERSION } from "../values/version.ts";
+import { VERSION } from "../values/package.ts";
 import { currentSpan } from "./current-span.ts";
 import { discreet, type EndedStep, type Happening, hasGoneWrong, type Observed } from "./happenings.ts";
 
