@@ -11,7 +11,7 @@ const each = (body) => ({ kind: "foreach", over: "{{ inputs.list }}", body: { st
 const workflows = [
   { name: "echo", ...echo },
   { name: "gated", ...chain({ ask }, "approved") },
-  { name: "failing", ...chain({ stop: { kind: "fail", message: "out of stock" } }) },
+  { name: "failing", ...chain({ stop: { kind: "fail", when: "!has(inputs.stock)", message: "out of stock" } }) },
 ];
 const [api, remote] = await Promise.all([serve({ workflows }), Remote.start()]);
 afterAll(() => Promise.all([api.dispose(), remote.close()]));
