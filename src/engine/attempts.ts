@@ -27,7 +27,7 @@ import { setTimer } from "./timers.ts";
 import { prepareUndo } from "./undos.ts";
 import { wait } from "./waiting.ts";
 
-async function passesGuard(machine: Machine, place: Place): Promise<boolean> {
+export async function passesGuard(machine: Machine, place: Place): Promise<boolean> {
   const { when } = place.step;
   if (!when || place.state.attempt) return true;
   const outcome = await compute(machine, place, ({ holds }) => holds(when));

@@ -65,6 +65,8 @@ export async function settle(machine: Machine, place: Place, status: SettledStat
 /** The step's `when` is false. */
 export async function decline(machine: Machine, place: Place): Promise<void> {
   const status = place.scope.owner ? "skipped" : "pruned";
+  place.state.declined = (place.state.declined ?? 0) + 1;
+  note(place, { declined: place.state.declined });
   const failure = place.scope.stateOf(place.step.guard ?? place.step).routed?.failure;
   if (failure === undefined) return settle(machine, place, status);
   machine.setStatus(place, status);

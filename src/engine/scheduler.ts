@@ -76,14 +76,16 @@ export function review(machine: Machine, scope: Scope, steps: Iterable<Step>): v
 
 function startAfresh(machine: Machine, scope: Scope, steps: Iterable<Step>): void {
   for (const step of steps) {
-    const { id, kind, pass, attempt, sentBack, flight, token, held, heritage } = scope.stateOf(step);
+    const { id, kind, pass, attempt, sentBack, flight, token, held, heritage, declined, begunBefore } =
+      scope.stateOf(step);
     if (flight) machine.cancelStep(scope.at(step));
     scope.state.steps[step.index] = {
       id,
       kind,
       status: "pending",
       attempt: 0,
-      pass: attempt ? pass + 1 : pass,
+      pass: attempt || begunBefore ? pass + 1 : pass,
+      declined: attempt || begunBefore ? undefined : declined,
       sentBack,
       heritage: heritage && { ranIn: 0, keyedIn: 0, newest: heritage.newest },
       ...(token && !attempt && { token, held }),

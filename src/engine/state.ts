@@ -99,6 +99,10 @@ export interface StepState extends StepView {
   /** For a callback: the unguessable part of its URL, and the call that came before it began. */
   token?: string;
   held?: Stored;
+  /** How often its guard has declined it in this pass. */
+  declined?: number;
+  /** It began in an earlier run, so its pass ends if a retry is sent back over it. */
+  begunBefore?: true;
   notes?: Partial<Trace>;
   heritage?: Heritage;
 }

@@ -14,6 +14,8 @@ export interface Trace {
   /** The variable that the output went to. */
   write?: { name: string; mode?: "overwrite" | "append" | "merge" | "union" };
   goto?: string;
+  /** Its guard has declined it, for this many times in its pass. A step has a new pass only once it has begun. */
+  declined?: number;
   /** A fan-out's elements. */
   items?: Log;
   /** A digest of what a gate asked, and of whom. */

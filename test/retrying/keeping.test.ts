@@ -231,3 +231,29 @@ test("a step to retry from must be one of the top level that the run came to", a
   await expect(retry({ from: "z" })).rejects.toThrow('never came to step "z"');
   await expect(retry({ from: "each[0].send" })).rejects.toThrow('not a step of the top level; retry from "each"');
 });
+
+test("a failure whose edge led nowhere is tried again, at the top level and in a body", async () => {
+  const steps = { a: post("/a?fail=1", { on_error: "goto:alert" }), alert: post("/alert", { when: "CEL: false" }) };
+  const { retry } = await ran(
+    flow({
+      each: each([1], steps, { depends_on: "start" }),
+      flaky: { ...flaky, depends_on: "each", on_error: "goto:alert" },
+      alert: post("/alert"),
+      done: { kind: "finish", depends_on: "flaky" },
+    }),
+  );
+  expect((await retry()).paths).toEqual(["/a", "/flaky", "/alert"]);
+  expect(await retry()).toMatchObject({ status: "completed", paths: ["/flaky"] });
+});
+
+test("a step that its guard declined stays declined, until the guard is rewritten", async () => {
+  const guarded = (when) =>
+    flow({
+      maybe: post("/maybe", { depends_on: "start", when }),
+      a: post("/a?fail=2", { depends_on: ["start", "maybe"] }),
+      done: { kind: "finish", depends_on: "a" },
+    });
+  const { retry } = await ran(guarded('CEL: run.id != "virtual"'));
+  expect((await retry()).paths).toEqual(["/a"]);
+  expect((await retry({ latest: guarded("CEL: true") })).paths).toEqual(["/maybe", "/a"]);
+});

@@ -6,7 +6,7 @@ import { prefixOf } from "../place.ts";
 import { load, type Precedent } from "./precedents.ts";
 import { bodyOf, findBody, findSite, outermostOf, type Site } from "./sites.ts";
 
-const differAt = (was: Site, is: Site, path: Path): boolean =>
+export const differAt = (was: Site, is: Site, path: Path): boolean =>
   fingerprint(valueAt(was.written, path) ?? null) !== fingerprint(valueAt(is.written, path) ?? null);
 
 async function faultOf(

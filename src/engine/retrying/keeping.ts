@@ -12,7 +12,8 @@ import type { SettledStatus } from "../../protocol/runs.ts";
 import type { Log } from "../../protocol/stored.ts";
 import { messageOf } from "../../values/text.ts";
 import { isGate } from "../addresses.ts";
-import { failAttempt, settle } from "../conclusions.ts";
+import { passesGuard } from "../attempts.ts";
+import { decline, failAttempt, settle } from "../conclusions.ts";
 import type { Machine } from "../machine.ts";
 import { compute, enclosing } from "../names.ts";
 import type { Place } from "../place.ts";
@@ -34,6 +35,9 @@ async function precedentOf(machine: Machine, place: Place, ticket = place.ticket
   const precedent = await lookUp(machine.data, inheritanceOf(machine), instanceOf(ticket));
   return precedent && Math.max(precedent.ranIn, precedent.keyedIn) >= keyedAround(place) ? precedent : undefined;
 }
+
+const declineOf = async (machine: Machine, place: Place): Promise<Precedent | undefined> =>
+  place.step.when && precedentOf(machine, place, `${place.ticket}?${(place.state.declined ?? 0) + 1}`);
 
 /** The latest run in which a step before this one did any work. */
 function newestBefore({ scope, step, state }: Place): number {
@@ -57,7 +61,10 @@ async function rankOf(machine: Machine, key: string, index: number): Promise<num
   const scope = machine.scope(key);
   const place = scope?.at(scope.graph.steps[index] as Step);
   if (!place || place.state.attempt) return LAST;
+  const declined = await declineOf(machine, place);
+  if (declined) return declined.order;
   const precedent = await precedentOf(machine, place);
+  if (precedent?.began && !precedent.outcome) place.state.begunBefore = true;
   if (precedent && place.step.bodies.size) return -1;
   if (precedent?.outcome) return precedent.order;
   return key && (await precedentOf(machine, place, key))?.sinks ? -1 : LAST;
@@ -82,7 +89,6 @@ async function asksTheSame(machine: Machine, place: Place, { asked }: Outcome): 
 
 async function stands(machine: Machine, place: Place, { outcome, ranIn }: Precedent): Promise<boolean> {
   const { kind, bodies } = place.step;
-  // A guard that declined is asked again.
   if (!outcome?.attempt || bodies.size) return false;
   if (isGate(place.state)) return newestBefore(place) <= ranIn && asksTheSame(machine, place, outcome);
   return (kind.group !== "data" && kind.group !== "control") || newestBefore(place) <= ranIn;
@@ -127,6 +133,13 @@ export async function inherit(machine: Machine, place: Place): Promise<"kept" | 
   const keyedIn = Math.max(precedent?.keyedIn ?? 0, keyedAround(place));
   const heritage = { ranIn: inheritanceOf(machine).generation, keyedIn, newest: state.heritage?.newest ?? 0 };
   state.heritage = heritage;
+  const declined = await declineOf(machine, place);
+  if (declined?.outcome && newestBefore(place) <= declined.ranIn) {
+    heritage.ranIn = declined.ranIn;
+    await decline(machine, place);
+    return "kept";
+  }
+  if (declined && !(await passesGuard(machine, place))) return "kept";
   if (precedent?.outcome && (await stands(machine, place, precedent))) {
     heritage.ranIn = precedent.ranIn;
     countWork(place, precedent.ranIn);

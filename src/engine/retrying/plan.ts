@@ -5,9 +5,10 @@ import { type HistoryEntry, isSettled, type StartRequest } from "../../protocol/
 import type { PageReader } from "../../protocol/stored.ts";
 import { didYouMean } from "../../values/text.ts";
 import { Data } from "../data.ts";
+import { prefixOf } from "../place.ts";
 import { hasFailed } from "../scheduler.ts";
 import type { RunState } from "../state.ts";
-import { misfitOf } from "./fit.ts";
+import { differAt, misfitOf } from "./fit.ts";
 import { load, type Precedent, precedentsOf, shelve } from "./precedents.ts";
 import { bodiesAround, bodyOf, findBody, findSite, idOf, isBody, outermostOf, ownerOf } from "./sites.ts";
 
@@ -74,7 +75,7 @@ function goBackTo(from: string, definitions: Definition[], precedents: Precedent
   const lastOf = (id?: string): Precedent | undefined => top.findLast(({ instance }) => idOf(instance) === id);
   const since = lastOf(roots[0]?.id)?.order ?? 0;
   const again = top.filter(
-    ({ instance, order }) => order >= since && (following.has(idOf(instance)) || instance.includes("#")),
+    ({ instance, order }) => order >= since && (following.has(idOf(instance)) || /#|\?(?!1$)/.test(instance)),
   );
   const whole = new Set(again.map(({ instance }) => instance));
   const chosen = lastOf(from);
@@ -84,15 +85,36 @@ function goBackTo(from: string, definitions: Definition[], precedents: Precedent
     Object.assign(precedent, { outcome: undefined, sinks: undefined, rendersAgain: precedent.items && true });
 }
 
+/** The failures whose edges led nowhere, and so ended their body or the run after all. Its error then names them. */
+function fatalOf(precedents: Precedents, { error }: RunState): Set<Precedent> {
+  const lastPasses = new Map([...precedents.values()].map((precedent) => [prefixOf(precedent.instance), precedent]));
+  const isFatal = ([id, { instance }]: [string, Precedent]): boolean => {
+    const owner = precedents.get(ownerOf(bodyOf(instance)))?.outcome;
+    return [error, owner?.error].some((text) => text?.includes(`step "${id}" `));
+  };
+  return new Set([...lastPasses].filter(isFatal).map(([, precedent]) => precedent));
+}
+
 /** A failure stands if the workflow dealt with it: by an edge, or in a container that succeeded all the same. */
-function dropUnfinished(precedents: Precedents, definition: Definition): void {
+function dropUnfinished(precedents: Precedents, fatal: Set<Precedent>, definition: Definition): void {
   for (const precedent of precedents.values()) {
     const { instance, outcome } = precedent;
     if (!outcome) continue;
     const owner = precedents.get(ownerOf(bodyOf(instance)))?.outcome;
-    const isDealtWith = outcome.goto !== undefined || (owner?.status === "done" && owner.error === undefined);
+    const isRouted = outcome.goto !== undefined && !fatal.has(precedent);
+    const isDealtWith = isRouted || (owner?.status === "done" && owner.error === undefined);
     const isOver = isSettled(outcome.status) && outcome.status !== "cancelled" && (isDealtWith || !hasFailed(outcome));
     if (!isOver || findSite(definition, instance)?.step.kind.name === "finish") precedent.outcome = undefined;
+  }
+}
+
+/** A guard that has been rewritten is asked again, but not in a body that is finished. */
+function dropOldDeclines(precedents: Precedents, pinned: Definition, latest: Definition): void {
+  for (const precedent of precedents.values()) {
+    const { instance } = precedent;
+    if (!instance.includes("?") || precedents.get(bodyOf(instance))?.sinks) continue;
+    const [was, is] = [findSite(pinned, instance), findSite(latest, instance)];
+    if (was && is && differAt(was, is, ["when"])) precedent.outcome = undefined;
   }
 }
 
@@ -106,7 +128,7 @@ function markFinished(precedents: Precedents, definition: Definition): void {
     if (!body || broken.has(body)) continue;
     const known = precedents.get(body);
     const sinks = known?.sinks ?? findBody(definition, body)?.graph.sinks.map(({ id }) => id) ?? [];
-    const ended = sinks.map((id) => precedents.get(body + id)?.outcome);
+    const ended = sinks.map((id) => (precedents.get(body + id) ?? precedents.get(`${body}${id}?1`))?.outcome);
     if (precedents.get(ownerOf(body))?.outcome || ended.every(Boolean))
       precedents.set(body, { instance: body, order, ranIn: Math.max(ranIn, known?.ranIn ?? 0), keyedIn, sinks });
   }
@@ -149,8 +171,9 @@ export async function planRetry(
   if (from !== null && typeof from !== "string") return from;
 
   const generation = (run.inheritance?.generation ?? 0) + 1;
+  const fatal = fatalOf(precedents, run);
   if (from !== null) goBackTo(from, [definition, pinned], precedents);
-  dropUnfinished(precedents, pinned);
+  dropUnfinished(precedents, fatal, pinned);
   for (const instance of undone) {
     const precedent = precedents.get(instance);
     if (precedent) Object.assign(precedent, { outcome: undefined, items: undefined, keyedIn: generation });
@@ -160,6 +183,7 @@ export async function planRetry(
   if (definition.hash !== pinned.hash) {
     if (!definition.starts.some(({ id }) => id === run.start))
       return unfit(`the latest definition does not fit the kept step "${run.start}": it has no such start`);
+    dropOldDeclines(precedents, pinned, definition);
     const kept = keptOf(precedents).filter(({ instance }) => instance !== run.start);
     const misfit = await misfitOf(kept, pinned, definition, data);
     if (misfit) return unfit(misfit);

@@ -12,7 +12,7 @@ export type Outcome = Pick<StepView, "status" | "attempt" | "output" | "error" |
   Pick<Trace, "shown" | "write" | "goto" | "asked">;
 
 export interface Precedent extends Pick<Trace, "items"> {
-  /** Such as `each[3]/get#2`. A body's ends in its slash. */
+  /** Such as `each[3]/get#2`. A body's ends in its slash, and `get?3` is the third time that a guard declined. */
   instance: string;
   /** Instances are gone over in the order in which they ended. */
   order: number;
@@ -20,6 +20,7 @@ export interface Precedent extends Pick<Trace, "items"> {
   keyedIn: number;
   /** Without it, the step runs again. */
   outcome?: Outcome;
+  began?: true;
   /** A container that goes by its list as that is now. */
   rendersAgain?: true;
   /** How many of a fan-out's first elements are finished. */
@@ -88,20 +89,20 @@ export async function precedentsOf(
     isUnwinding ||= entry.type === "compensating";
     if (entry.type !== "step" || !entry.trace) continue;
     const { status, attempt, error, child, output: listed } = entry.step;
-    const { ticket, output: traced, shown, write, goto, asked, ranIn = 0, keyedIn = 0 } = entry.trace;
-    const instance = instanceOf(ticket);
+    const { ticket, output: traced, shown, write, goto, asked, declined, ranIn = 0, keyedIn = 0 } = entry.trace;
+    const instance = instanceOf(ticket) + (declined ? `?${declined}` : "");
     if (isUnwinding) {
       if (status === "done" && error === undefined && instance.endsWith("/compensate"))
         undone.push(instance.slice(0, instance.lastIndexOf("/")));
       continue;
     }
     // A step that never began has changed nothing of what it inherited.
-    if (!attempt && (status === "cancelled" || inherited.has(instance))) continue;
+    if (!attempt && !declined && (status === "cancelled" || inherited.has(instance))) continue;
     const items = entry.trace.items ?? precedents.get(instance)?.items;
     const output = traced ?? listed ?? last.get(instance);
     const outcome = { status, attempt, output, shown, error, child, write, goto, asked };
     precedents.delete(instance);
-    precedents.set(instance, { instance, order: 0, ranIn, keyedIn, outcome, items });
+    precedents.set(instance, { instance, order: 0, ranIn, keyedIn, outcome, items, began: attempt ? true : undefined });
   }
   for (const precedent of [...inherited.values()].sort((a, b) => a.order - b.order))
     if (!precedents.has(precedent.instance)) precedents.set(precedent.instance, { ...precedent });

@@ -14,7 +14,7 @@ export const ownerOf = (body: string): string => body.replace(/(\[\d+\]|\{[^/]*\
 /** The instance of the top level that it is, or is in. */
 export const outermostOf = (instance: string): string => instance.split(/[[{/]/, 1)[0] as string;
 
-export const idOf = (instance: string): string => instance.slice(bodyOf(instance).length).replace(/#\d+$/, "");
+export const idOf = (instance: string): string => instance.slice(bodyOf(instance).length).replace(/[#?].*$/, "");
 
 /** The bodies that it is in, from the inside out. */
 export function bodiesAround(instance: string): string[] {
