@@ -2,7 +2,7 @@ import { afterAll, test } from "vitest";
 import { expectProblem } from "../gateway/replies.ts";
 import { cleanUp, stepwell } from "../support/command.ts";
 import { Remote } from "../support/remote.ts";
-import { chain, serve, tokenOf } from "../support/stepwell.ts";
+import { chain, serve, tokenOf, until } from "../support/stepwell.ts";
 
 const remote = await Remote.start();
 const api = await serve();
@@ -94,4 +94,25 @@ test("the command retries a run, and the retry has its own copy of large outputs
   expect(remote.callsTo("/big")).toHaveLength(1);
   expect((await command("show", id)).stdout).toMatch(new RegExp(`Retry of +${failed.id}[^]*big +http +done +1 +kept`));
   expect(await command("retry", id, "--from", "done", "--wait")).toMatchObject({ code: 0, stdout: "200000\n" });
+});
+
+test("a retry that finds no slot leaves the run as it was, and a run that is not durable is retried too", async ({
+  expect,
+}) => {
+  const steps = { a: remote.post("/{{ inputs.tag }}/a"), b: remote.post("/{{ inputs.tag }}/b?fail=1") };
+  await api.define(
+    "narrow",
+    chain(steps, undefined, { durable: false, concurrency: { max_runs: 1, on_overflow: "drop" } }),
+  );
+  const failed = await api.run("narrow", { tag: "first" });
+  const release = remote.hold("/other/a");
+  const other = await api.begin("narrow", { tag: "other" });
+  expect((await retry(failed.id)).json.detail).toContain("no free slot");
+  release();
+  await api.ended(other.id);
+  const reply = await until("a slot", async () => {
+    const tried = await api.call("POST", `/v1/runs/${failed.id}/retry?wait=30s`);
+    return tried.status === 200 && tried;
+  });
+  expect([reply.json.status, remote.callsTo("/first/a").length]).toEqual(["completed", 1]);
 });

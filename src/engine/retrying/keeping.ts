@@ -57,6 +57,15 @@ function countWork(place: Place, ranIn: number): void {
     if (state.heritage) state.heritage.newest = Math.max(state.heritage.newest, ranIn);
 }
 
+/** A container around it whose failure stands. Once its finished steps have been gone over, that has no more to do. */
+async function failedOwnerOf(machine: Machine, place: Place): Promise<[Place, Outcome, order: number] | undefined> {
+  if (enclosing(place.scope).some(({ state }) => state.undoes)) return undefined;
+  for (const owner of ownersOf(place)) {
+    const { outcome, ranIn = 0, order = 0 } = (await precedentOf(machine, owner)) ?? {};
+    if (outcome?.error !== undefined && newestBefore(owner) <= ranIn) return [owner, outcome, order];
+  }
+}
+
 async function rankOf(machine: Machine, key: string, index: number): Promise<number> {
   const scope = machine.scope(key);
   const place = scope?.at(scope.graph.steps[index] as Step);
@@ -65,9 +74,10 @@ async function rankOf(machine: Machine, key: string, index: number): Promise<num
   if (declined) return declined.order;
   const precedent = await precedentOf(machine, place);
   if (precedent?.began && !precedent.outcome) place.state.begunBefore = true;
-  if (precedent && place.step.bodies.size) return -1;
+  if (precedent && place.step.bodies.size) return precedent.enteredAt ?? precedent.order;
   if (precedent?.outcome) return precedent.order;
-  return key && (await precedentOf(machine, place, key))?.sinks ? -1 : LAST;
+  if (key && (await precedentOf(machine, place, key))?.sinks) return -1;
+  return (await failedOwnerOf(machine, place))?.[2] ?? LAST;
 }
 
 /** Sorts in the steps that have become ready since it last did. */
@@ -114,17 +124,6 @@ async function endAs(machine: Machine, place: Place, outcome: Outcome): Promise<
   await settle(machine, place, status as SettledStatus, goto);
 }
 
-/** Once its finished steps have been gone over, a container whose failure stands has nothing more to do. */
-async function endsFailedOwner(machine: Machine, place: Place): Promise<boolean> {
-  for (const owner of enclosing(place.scope).some(({ state }) => state.undoes) ? [] : ownersOf(place)) {
-    const { outcome, ranIn = 0 } = (await precedentOf(machine, owner)) ?? {};
-    if (outcome?.error === undefined || newestBefore(owner) > ranIn) continue;
-    await endAs(machine, owner, outcome);
-    return true;
-  }
-  return false;
-}
-
 /** As a step is about to begin: "kept" if that has ended it, and "entered" if it begins whatever its guard says now. */
 export async function inherit(machine: Machine, place: Place): Promise<"kept" | "entered" | undefined> {
   const { state, step, scope } = place;
@@ -152,7 +151,11 @@ export async function inherit(machine: Machine, place: Place): Promise<"kept" | 
     return precedent.outcome || precedent.items ? "entered" : undefined;
   }
   if (!scope.owner || precedent?.outcome?.attempt) return undefined;
-  if (await endsFailedOwner(machine, place)) return "kept";
+  const [owner, failure] = (await failedOwnerOf(machine, place)) ?? [];
+  if (owner && failure) {
+    await endAs(machine, owner, failure);
+    return "kept";
+  }
   const body = await precedentOf(machine, place, scope.key);
   if (!body?.sinks || newestBefore(place) > body.ranIn) return undefined;
   // A finished body takes no step that it did not take then, even one that is new in the definition.

@@ -14,8 +14,9 @@ export type Outcome = Pick<StepView, "status" | "attempt" | "output" | "error" |
 export interface Precedent extends Pick<Trace, "items"> {
   /** Such as `each[3]/get#2`. A body's ends in its slash, and `get?3` is the third time that a guard declined. */
   instance: string;
-  /** Instances are gone over in the order in which they ended. */
+  /** The places in the history of its last entry and of its first. A retry goes over instances in that order. */
   order: number;
+  enteredAt?: number;
   ranIn: number;
   keyedIn: number;
   /** Without it, the step runs again. */
@@ -85,6 +86,7 @@ export async function precedentsOf(
   const precedents = new Map<string, Precedent>();
   const undone: string[] = [];
   let isUnwinding = false;
+  let order = 0;
   for await (const entry of history) {
     isUnwinding ||= entry.type === "compensating";
     if (entry.type !== "step" || !entry.trace) continue;
@@ -98,14 +100,29 @@ export async function precedentsOf(
     }
     // A step that never began has changed nothing of what it inherited.
     if (!attempt && !declined && (status === "cancelled" || inherited.has(instance))) continue;
-    const items = entry.trace.items ?? precedents.get(instance)?.items;
+    order++;
+    const { items: earlier, enteredAt = order } = precedents.get(instance) ?? {};
+    const items = entry.trace.items ?? earlier;
     const output = traced ?? listed ?? last.get(instance);
     const outcome = { status, attempt, output, shown, error, child, write, goto, asked };
     precedents.delete(instance);
-    precedents.set(instance, { instance, order: 0, ranIn, keyedIn, outcome, items, began: attempt ? true : undefined });
+    precedents.set(instance, {
+      instance,
+      order,
+      enteredAt,
+      ranIn,
+      keyedIn,
+      outcome,
+      items,
+      began: attempt ? true : undefined,
+    });
   }
-  for (const precedent of [...inherited.values()].sort((a, b) => a.order - b.order))
-    if (!precedents.has(precedent.instance)) precedents.set(precedent.instance, { ...precedent });
-  for (const [order, precedent] of [...precedents.values()].entries()) precedent.order = order;
+  for (const { enteredAt = 0, ...precedent } of [...inherited.values()].sort((a, b) => a.order - b.order))
+    if (!precedents.has(precedent.instance))
+      precedents.set(precedent.instance, {
+        ...precedent,
+        order: order + precedent.order,
+        enteredAt: order + enteredAt,
+      });
   return { precedents, undone };
 }

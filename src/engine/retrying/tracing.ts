@@ -25,11 +25,12 @@ export function note({ state }: Place, notes: Partial<Trace>): void {
   state.notes = state.notes ? Object.assign(state.notes, notes) : notes;
 }
 
-export function takeTrace({ state, scope, ticket }: Place): Trace | undefined {
+export function takeTrace(place: Place): Trace | undefined {
+  const { state, scope, step } = place;
   const { notes, shown, output, heritage, status } = state;
-  if (!notes && !isSettled(status)) return undefined;
+  if (!notes && !isSettled(status) && !step.bodies.size) return undefined;
   if (notes) state.notes = undefined;
-  const trace: Trace = { ticket, ...notes };
+  const trace: Trace = { ticket: place.ticket, ...notes };
   if (shown || (!scope.owner && hasRoutes(scope.graph))) Object.assign(trace, { output, shown });
   return heritage ? { ...trace, ranIn: heritage.ranIn, keyedIn: heritage.keyedIn } : trace;
 }
