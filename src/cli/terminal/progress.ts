@@ -98,13 +98,14 @@ export class Progress {
     }
   }
 
-  #sayStep({ step, kind, status, error, attempt, started_at, finished_at }: StepEventRecord, inner = 0): void {
+  #sayStep({ step, kind, status, error, attempt, started_at, finished_at, kept }: StepEventRecord, inner = 0): void {
     const { style } = this;
     const isRetrying = error !== null && !isSettled(status);
     const isTolerated = error !== null && status === "done";
     const { tone, mark } = isRetrying || isTolerated ? { tone: "yellow" as const, mark: "!" } : LOOKS[status];
     const notes = [
       kind,
+      kept && "kept",
       finished_at && finished_at !== started_at && timeTaken(started_at, finished_at),
       inner > 0 && `${counted(inner, "step")} inside`,
       (attempt > 1 || isRetrying) && `attempt ${attempt}`,
