@@ -28,10 +28,10 @@ export class Connection {
   readonly ready: Promise<Client>;
   readonly #closing = new AbortController();
   /** Aborted once the connection is gone. */
-  readonly closed = this.#closing.signal;
+  readonly closed: AbortSignal = this.#closing.signal;
   readonly #deafening = new AbortController();
   /** Aborted once a notification may have been missed. Calls may still work. */
-  readonly deaf = this.#deafening.signal;
+  readonly deaf: AbortSignal = this.#deafening.signal;
   /** Whether a server of 2025 has a way to send notifications. */
   #notifies = Promise.resolve(true);
   #transport?: ChildTransport | HttpTransport;
