@@ -3,7 +3,7 @@ import type { McpRequestContext, Tool } from "@modelcontextprotocol/server";
 import type { OfferedTool } from "../../operations/tools/offered.ts";
 import { type BuiltInName, isReadOnly } from "../../protocol/built-ins.ts";
 import { RUN_STATUSES } from "../../protocol/runs.ts";
-import { isObject, type Json, type JsonObject } from "../../values/json.ts";
+import { isObject, type JsonObject } from "../../values/json.ts";
 import { DRAFT_07, dialectOf } from "../../values/json-schema.ts";
 import { movedTo } from "../../values/schema-references.ts";
 
