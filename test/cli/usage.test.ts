@@ -14,6 +14,10 @@ test("--version is the package's", async () => {
   expect(await stepwell(["--version"])).toMatchObject({ code: 0, stdout: `${version}\n` });
 });
 
+test("a build leaves the command executable, so a link to it goes on working", async () => {
+  expect(await paste(`'${BIN}' --version`)).toMatchObject({ code: 0, stderr: "" });
+});
+
 test("docs/cli.md has every command that --help lists", async () => {
   const { code, stdout } = await stepwell(["--help"]);
   const commands = [...stdout.matchAll(/^ {2}([a-z]+) /gm)].map(([, name]) => name);
