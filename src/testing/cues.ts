@@ -3,13 +3,14 @@
 import { openCallback } from "../engine/callbacks.ts";
 import { prefixOf } from "../engine/place.ts";
 import { viewOf } from "../engine/view.ts";
+import { fileKey } from "../keepers/streams/waits.ts";
 import type { Callback } from "../kinds/kind.ts";
-import type { Definition } from "../language/definition.ts";
+import { type Definition, everyStepOf } from "../language/definition.ts";
 import { barToAnswering, isOverride } from "../operations/permissions.ts";
 import type { Gate, Vote } from "../protocol/gates.ts";
 import { letter } from "../protocol/letters.ts";
 import { type Delivery, signalLetter } from "../protocol/signals.ts";
-import type { Appended } from "../protocol/streams.ts";
+import { type Appended, patternsFor } from "../protocol/streams.ts";
 import { callbackPath } from "../protocol/webhooks.ts";
 import type { VirtualRun } from "../simulation/virtual-run.ts";
 import { asText, type Json, valueAt } from "../values/json.ts";
@@ -57,8 +58,18 @@ export class Player {
     return this.#signals.flatMap(({ run, name, index }) => {
       const at = heard.indexOf(`${run} ${name}`);
       if (at >= 0) heard.splice(at, 1);
-      return at >= 0 ? [] : { index, message: `no step waited for the signal "${name}"` };
+      return at >= 0
+        ? []
+        : { index, message: `no step waited for the signal "${name}"${this.#waitsOn("signal", run)}` };
     });
+  }
+
+  /** The steps that an event may have been meant for, to end a message. */
+  #waitsOn(form: "signal" | "event", run: string): string {
+    const { state } = this.stage.simulation.runs.get(run) as VirtualRun;
+    const { graph } = this.#world.definitions.get(state.hash) as Definition;
+    const sites = everyStepOf(graph).flatMap(({ kind, site }) => (kind.form === form ? `"${site}"` : []));
+    return sites.length ? ` (steps with on: ${form}: ${sites.slice(0, 5).join(", ")})` : "";
   }
 
   /** No further than the run's end, after which nothing takes an event. */
@@ -169,7 +180,12 @@ export class Player {
   }
 
   async #emit({ emit: stream, subject, data, correlation }: EventWith<"emit">): Promise<void> {
-    this.#checkLive(`take the event "${subject}"`);
+    // A stream holds nothing for a wait that begins later.
+    const isAwaited = (pattern: string) => this.#world.states.get(`Stream/${stream}`)?.has(fileKey(pattern));
+    if (!(await this.stage.advance(this.run, () => patternsFor(subject).find(isAwaited)))) {
+      const hint = this.#waitsOn("event", this.run.state.id);
+      throw new TestFailure(`no step waits for the event "${subject}" on the stream ${stream}${hint}`);
+    }
     const id = `${SENDER}-${this.#world.delivered.length}`;
     const appended = await this.#world.call<Appended>(
       letter("Stream", stream, "append", { id, subject, data, correlation }),
@@ -178,11 +194,7 @@ export class Player {
   }
 
   async #cancel({ cancel }: EventWith<"cancel">): Promise<void> {
-    this.#checkLive("be cancelled");
+    if (this.run.hasEnded) throw new TestFailure("the run has ended, so it cannot be cancelled");
     await this.run.take({ type: "cancel", by: SENDER, reason: cancel === true ? null : cancel });
-  }
-
-  #checkLive(purpose: string): void {
-    if (this.run.hasEnded) throw new TestFailure(`the run has ended, so it cannot ${purpose}`);
   }
 }

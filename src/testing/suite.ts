@@ -19,6 +19,8 @@ export interface Test extends Omit<WrittenTest, "mock" | "events"> {
   actor?: Principal;
   /** The first that covers an instance answers for it. */
   mocks: Mock[];
+  /** The instances that its own mocks name by number. Only a run shows whether they exist. */
+  numbered: Target[];
   cues: Cue[];
   expectedSteps: { target: Target; expected: StepExpectation }[];
 }
@@ -84,11 +86,13 @@ function testOf({ mock, events, ...written }: WrittenTest, shared: Mock[], proje
     const target = targetAt(["expect", "steps", name], name, project, report);
     return target ? { target, expected: typeof expected === "string" ? { status: expected } : expected } : [];
   });
+  const own = mocksOf(mock, project, report);
   return {
     ...written,
     start,
     actor: actorAt(["principal"], written.principal, project, report),
-    mocks: [...mocksOf(mock, project, report), ...shared],
+    mocks: [...own, ...shared],
+    numbered: own.flatMap(({ target }) => (target.id === target.step.site ? [] : target)),
     cues: (events ?? []).flatMap((event, index) => cueOf(event, project, report.within(["events", index]))),
     expectedSteps,
   };

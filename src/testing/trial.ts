@@ -9,7 +9,7 @@ import { type Miss, missesOf } from "./expectations.ts";
 import { sightingsIn } from "./sightings.ts";
 import { Stage, TestFailure, UnmockedCall } from "./stage.ts";
 import type { Suite, Test } from "./suite.ts";
-import { siteOf } from "./targets.ts";
+import { covers, siteOf } from "./targets.ts";
 
 /** `path` leads from the test to what is at fault. */
 export type Fault = { path: Path; message: string };
@@ -35,6 +35,14 @@ function standingOf(run: VirtualRun): string {
   const names = waiting.slice(-5).map(({ id }) => `"${id}"`);
   return `The run is ${status}${names.length ? `, at ${names.join(", ")}` : ""}.`;
 }
+
+/** A mock for an element that is not there leaves its test passing, on the mock for all. */
+const strayMocksOf = ({ numbered }: Test, stage: Stage): Fault[] =>
+  numbered.flatMap((target) => {
+    const sightings = stage.runsOf(target.workflow).flatMap(sightingsIn);
+    if (sightings.some(({ id }) => covers(target, id))) return [];
+    return { path: ["mock", target.name], message: `step "${target.name}" has a mock, and no run came to it` };
+  });
 
 async function start(stage: Stage, test: Test): Promise<VirtualRun | string> {
   const { start, inputs, payload, principal, actor } = test;
@@ -69,7 +77,8 @@ export async function tryOut(suite: Suite, test: Test): Promise<Outcome> {
     path = ["name"];
     await stage.advance(run, () => undefined);
     const untaken = player.untakenSignals().map(({ index, message }) => ({ path: ["events", index], message }));
-    return [...untaken, ...(await missesOf(test, run, stage)).map(faultOf)];
+    const faults = [...untaken, ...(await missesOf(test, run, stage)).map(faultOf)];
+    return faults.length ? faults : strayMocksOf(test, stage);
   }
 
   let isCutShort = false;

@@ -51,10 +51,24 @@ expect: {output: {payload: 1}, steps: {hook: {output: {body: {a: 2}, headers: {x
   expect(await faultsOf(chained(steps), written)).toEqual([]);
 });
 
-test("a stream's event wakes its wait", async () => {
-  const workflow = chained("paid: {kind: wait, on: event, stream: orders, subject: order.paid}");
-  const written = "{events: [{emit: orders, subject: order.paid, data: 7}], expect: {output: {data: 7}}}";
-  expect(await faultsOf(workflow, written, configured({ streams: { orders: {} } }))).toEqual([]);
+const ORDERED = chained(`nap: {kind: sleep, duration: 1d}
+paid: {kind: wait, on: event, stream: orders, subject: order.*, match: event.data > 1, timeout: 1d}`);
+const ORDERS = configured({ streams: { orders: {} } });
+const paying = (data, subject = "order.paid") => `{emit: orders, subject: ${subject}, data: ${data}}`;
+
+test("a stream's event waits for its wait to begin, whose match may pass over it", async () => {
+  const written = `{events: [${paying(1)}, ${paying(7)}], expect: {output: {data: 7}, elapsed: 1d}}`;
+  expect(await faultsOf(ORDERED, written, ORDERS)).toEqual([]);
+});
+
+test("a stream's event or a signal that no step waits for fails the test, and names the steps that wait", async () => {
+  expect(await faultsOf(ORDERED, `{events: [${paying(7, "odrer.paid")}], expect: {status: failed}}`, ORDERS)).toEqual([
+    'no step waits for the event "odrer.paid" on the stream orders (steps with on: event: "paid")',
+  ]);
+  const signalled = chained("ready: {kind: wait, on: signal, signal: go}");
+  expect(await faultsOf(signalled, "events: [{signal: og}, {signal: go}]")).toEqual([
+    'no step waited for the signal "og" (steps with on: signal: "ready")',
+  ]);
 });
 
 test("a child's gate and signal are reached through its workflow's name", async () => {

@@ -91,6 +91,15 @@ expect: {output: [{body: all}, {body: one}], steps: {"each[0].get": {attempt: 2}
   expect(await faultsOf(fanOut, written)).toEqual([]);
 });
 
+test("a test's mock for an element that is not there fails it, and a file's does not", async () => {
+  const mock = { get: {}, "each[2].get": { error: "down" } };
+  expect(await faultsOf(fanOut, JSON.stringify({ mock }))).toEqual([
+    'step "each[2].get" has a mock, and no run came to it',
+  ]);
+  const shared = { "a.test.yaml": { workflow: "flow.yaml", mock, tests: [{ name: "it" }] } };
+  expect(await faultsOf(fanOut, "{}", shared)).toEqual([]);
+});
+
 test("a step with no mock fails the test, whatever the workflow does about errors", async () => {
   expect(await faultsOf(chained(`get: {${GET}, on_error: continue}`), "{}")).toEqual([
     expect.stringContaining('step "get" (http) calls out and has no mock'),

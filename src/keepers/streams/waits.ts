@@ -12,7 +12,8 @@ const PAGE_LENGTH = 64;
 
 type Place = { pattern: string; page: number };
 
-const fileKey = (pattern: string): string => `waits/${pattern}`;
+/** The stream has this key while a step waits for the pattern. */
+export const fileKey = (pattern: string): string => `waits/${pattern}`;
 const pageKey = ({ pattern, page }: Place): string => `page/${page}/${pattern}`;
 const placeKey = ({ run, ticket }: Waiter): string => `waiter/${run}/${ticket}`;
 
