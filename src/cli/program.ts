@@ -22,7 +22,7 @@ Examples:
   stepwell start refund --input-file order.json --wait
 
 Exit codes: 0 completed, 1 failed or cancelled, 2 bad usage, definition or inputs,
-3 stalled, 5 refused, 7 over a limit, 124 past the deadline.`;
+3 stalled, 4 no model answered, 5 refused, 7 over a limit, 124 past the deadline.`;
 
 /** These flags stand for commands, wherever among the words they are. */
 const COMMAND_FLAGS = new Map([

@@ -84,7 +84,10 @@ test("the command retries a run, and the retry has its own copy of large outputs
   };
   await api.define("flaky", chain(steps, "CEL: size(steps.big.output.body)"));
   const failed = await api.run("flaky");
+  const followed = async () => (await command("show", failed.id, "--follow")).stderr;
+  expect(await followed()).toContain(` retry ${failed.id}`);
   const id = (await command("retry", failed.id)).stdout.trim();
+  expect(await followed()).not.toContain("To retry it");
   const [gate] = await api.gates(id);
   await api.crash();
   await api.answer(gate, { decision: "approve" });

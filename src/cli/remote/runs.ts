@@ -48,6 +48,8 @@ async function stayWith(remote: Remote, id: string, { asks }: { asks: boolean })
     return exitCodeAfter("SIGINT");
   }
   const run = await client.run(id);
+  if (!remote.json && run.status === "failed" && !run.retried_as)
+    console.error(`To retry it, keeping its finished steps: ${suggest("retry", id)}`);
   if (!remote.json) return conclude(run, await client.output(run));
   console.log(asJson(run));
   return exitCodeOf(run);
