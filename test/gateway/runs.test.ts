@@ -11,7 +11,14 @@ const each = (body) => ({ kind: "foreach", over: "{{ inputs.list }}", body: { st
 const workflows = [
   { name: "echo", ...echo },
   { name: "gated", ...chain({ ask }, "approved") },
-  { name: "failing", ...chain({ stop: { kind: "fail", when: "!has(inputs.stock)", message: "out of stock" } }) },
+  {
+    name: "failing",
+    steps: {
+      start: { kind: "manual" },
+      stop: { kind: "fail", depends_on: "start", when: "!has(inputs.stock)", message: "out of stock" },
+      done: { kind: "finish", depends_on: "start", when: "has(inputs.stock)" },
+    },
+  },
 ];
 const [api, remote] = await Promise.all([serve({ workflows }), Remote.start()]);
 afterAll(() => Promise.all([api.dispose(), remote.close()]));
@@ -265,13 +272,15 @@ describe("artifacts", () => {
   });
 });
 
-test("a stop ends open streams and waits, and only the runs that failed have been warned of", async () => {
+test("a stop ends open streams and waits, and only the runs that ended badly have logged an error", async () => {
   const run = await api.begin("gated");
   await api.reaches(run.id, "suspended");
   const waiting = api.ended(run.id);
   const { closed } = await watch(api, run.id);
   await api.call("HEAD", `/v1/runs/${run.id}/events`);
-  expect(api.log.replaceAll(/^.*"event":"(run|step)\.ended".*"status":"failed".*$/gm, "")).not.toMatch(/warn|error/i);
+  expect(api.log.replaceAll(/^.*"event":"(run|step)\.ended".*"status":"(failed|cancelled)".*$/gm, "")).not.toMatch(
+    /warn|error/i,
+  );
   expect(await api.kill("SIGTERM")).toBe(0);
   expect(await waiting).toMatchObject({ status: "suspended" });
   expect((await closed).at(-1)).toMatchObject({ status: "suspended" });

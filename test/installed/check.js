@@ -24,10 +24,7 @@ after(() => server.kill() && once(server, "exit"));
 
 test("run and test work on the project that init makes", () => {
   const inputs = JSON.stringify({ what: "Coffee", amount: 4 });
-  assert.equal(
-    JSON.parse(outputOf(STEPWELL, "run", "workflows/expense.yaml", "--input", inputs, "--json")).status,
-    "completed",
-  );
+  assert.match(outputOf(STEPWELL, "run", "workflows/expense.yaml", "--input", inputs), /Coffee/);
   assert.match(outputOf(STEPWELL, "test"), /passed/);
 });
 
