@@ -1,4 +1,4 @@
-# The configuration that docker-compose.yml gives to the services and to the gateway.
+# The configuration that both compose files give to the services and to the gateways.
 workflows:
   - dir: ../examples/workflows
 
@@ -13,3 +13,5 @@ restate:
   admin_url: http://restate:9070
   service_host: 0.0.0.0
   service_url: http://services:9080
+  # The services serve only the Restate that holds the other half of this key.
+  identity_keys: "{{secret-file:/run/secrets/identity.pub}}"

@@ -10,6 +10,7 @@ import { type Configuration, runSettingsOf, runtimePolicyOf } from "../config/lo
 import { turnOf } from "../config/turn.ts";
 import { publicUrlsOf } from "../config/webhooks.ts";
 import { DataFolder, TOKEN_FILE } from "../embedded/data-folder.ts";
+import { identityKeyOf } from "../embedded/identity.ts";
 import { EmbeddedRestate } from "../embedded/server.ts";
 import { type Access, Deployment } from "../operations/deployment.ts";
 import { callForStep } from "../operations/tools/built-ins.ts";
@@ -19,7 +20,7 @@ import { Secrets } from "../outbound/secrets.ts";
 import { CATALOG_KEY } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
 import { RestateClient } from "../restate/client.ts";
-import { register } from "../restate/registration.ts";
+import { isForgotten, register } from "../restate/registration.ts";
 import { Telemetry } from "../telemetry/telemetry.ts";
 import { messageOf } from "../values/text.ts";
 import { asUsageError, UsageError } from "./exit.ts";
@@ -30,6 +31,7 @@ const DRAIN_MS = 10_000;
 const MIN_CLIENT_SECRET_LENGTH = 16;
 const RETRY_MS = 40;
 const COMPLAIN_EVERY_MS = 10_000;
+const REGISTRATION_CHECK_MS = 3000;
 
 export type Role = "all" | "gateway" | "services";
 
@@ -60,6 +62,7 @@ export class Stack {
   /** Rejects if the embedded server cannot be kept running. */
   failure: Promise<never> = new Promise(() => {});
   readonly #embedded?: EmbeddedRestate;
+  readonly #identityKeys: string[];
   readonly #stopping = new AbortController();
   #endpoint?: Endpoint;
 
@@ -74,6 +77,7 @@ export class Stack {
     this.#embedded = options.embedded ?? (folder && new EmbeddedRestate(folder, options.log));
     const { ingress, admin } = this.#embedded ?? { ingress: url, admin: admin_url };
     const bearer = token && new Secrets(configuration.directory).reveal(token);
+    this.#identityKeys = this.#embedded ? [this.#embedded.identityKey] : this.#identityKeysOf(configuration);
     this.deployment = new Deployment(new RestateClient({ ingress, admin, token: bearer, prefix }), telemetry);
     this.deployment.configure(this.#accessOf(configuration));
     this.deployment.outbound = this.#outboundOf(configuration);
@@ -111,6 +115,7 @@ export class Stack {
   /** Throws only before anything has changed; it waits out an outage. False if a higher revision is active. */
   reload(configuration: Configuration): Promise<boolean> {
     this.#accessOf(configuration);
+    this.configuration = configuration;
     return this.#persist("apply the configuration", () => this.apply(configuration));
   }
 
@@ -176,6 +181,11 @@ export class Stack {
     return { ...config, directory, builtIn: (call, signal) => callForStep(this.deployment, call, signal) };
   }
 
+  #identityKeysOf({ config, directory }: Configuration): string[] {
+    const keys = this.options.role === "gateway" ? [] : config.restate.identity_keys;
+    return keys.map((key) => identityKeyOf(new Secrets(directory).reveal(key)));
+  }
+
   #accessOf({ config, directory }: Configuration): Access {
     const secrets = new Secrets(directory);
     const named = this.options.role === "services" ? [] : config.principals;
@@ -212,11 +222,15 @@ export class Stack {
       deployment: { restate, store, telemetry },
       options: { log, forced },
     } = this;
-    const { service_host, service_port, service_url, identity_keys } = this.configuration.config.restate;
+    const { service_host, service_port, service_url } = this.configuration.config.restate;
     const outbound: Host["outbound"] = () => this.deployment.outbound;
     const catalog: Host["catalog"] = (options) => this.deployment.catalog(options);
     const host: Host = { restate, store, telemetry, outbound, catalog, replicated: service_url !== undefined, forced };
-    const identityKeys = this.#embedded ? [this.#embedded.identityKey] : identity_keys;
+    const identityKeys = this.#identityKeys;
+    if (!identityKeys.length)
+      log.warn(
+        `restate.identity_keys is not set, so whoever reaches the services on ${service_host} can use every secret`,
+      );
     // Loaded only now, while the embedded server starts.
     const { openEndpoint } = await import("../../services/endpoint.ts");
     const open = (port: number): Promise<Endpoint> =>
@@ -228,7 +242,22 @@ export class Stack {
       : open(service_port ?? USUAL_SERVICE_PORT));
     folder?.write(PORT_FILE, String(this.#endpoint.port));
     const url = service_url ?? urlOf(service_host, this.#endpoint.port);
-    await this.#persist(`register the services at ${url}`, () => register(restate, url, !host.replicated));
+    const announce = (): Promise<void> =>
+      this.#persist(`register the services at ${url}`, () => register(restate, url, !host.replicated));
+    await announce();
+    // It ends only by the abort in `stop`.
+    if (!this.#embedded) this.#stayRegistered(announce).catch(() => {});
+  }
+
+  /** A Restate that has lost its data knows neither the services nor the workflows. */
+  async #stayRegistered(announce: () => Promise<void>): Promise<never> {
+    for (;;) {
+      await sleep(REGISTRATION_CHECK_MS, undefined, { signal: this.#stopping.signal });
+      if (!(await isForgotten(this.deployment.restate))) continue;
+      this.options.log.warn("Restate no longer knows the services, so they register again; was its data lost?");
+      await announce();
+      await this.#persist("apply the configuration", () => this.apply(this.configuration));
+    }
   }
 
   async #persist<Result>(task: string, attempt: () => Promise<Result>): Promise<Result> {

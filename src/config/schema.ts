@@ -21,6 +21,11 @@ import { listenAddress } from "./webhooks.ts";
 export const httpUrl = z.url({ protocol: /^https?$/, error: "it must be an http or https URL" });
 export const port = z.int().min(0).max(65_535);
 
+const identityKey = secretText.refine(
+  ([first]) => typeof first !== "string" || /^(publickeyv1_|-----BEGIN PUBLIC KEY)/.test(first),
+  "it must begin with publickeyv1_, be a public key in PEM, or name a secret",
+);
+
 export const fileEntry = z.strictObject({ name: name.optional(), file: z.string(), armed: z.boolean().optional() });
 
 export const urlEntry = fileEntry
@@ -99,7 +104,7 @@ export const configSchema = z.strictObject({
         .string()
         .regex(/^[A-Za-z]\w{0,39}$/, { error: "it must be a letter, then at most 39 letters, digits or _" })
         .default("Stepwell"),
-      identity_keys: oneOrMany(z.string().startsWith("publickeyv1_")).default([]),
+      identity_keys: z.union([z.array(identityKey), identityKey.transform((key) => [key])]).default([]),
       service_host: z.string().default("127.0.0.1"),
       service_port: port.optional(),
       service_url: httpUrl.optional(),

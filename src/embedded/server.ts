@@ -1,15 +1,15 @@
 /** The real restate-server as a child process, reachable only through sockets in the data folder. */
 import { type ChildProcess, spawn } from "node:child_process";
-import { createPublicKey, generateKeyPairSync } from "node:crypto";
+import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import bs58 from "bs58";
 import type { Logger } from "pino";
 import type { DataFolder } from "./data-folder.ts";
+import { identityKeyOf } from "./identity.ts";
 
 const IDENTITY_FILE = "identity.pem";
 const NODE_NAME = "stepwell";
@@ -56,8 +56,7 @@ export class EmbeddedRestate {
   ) {
     this.ingress = this.#socket("ingress");
     this.admin = this.#socket("admin");
-    const { x = "" } = createPublicKey(folder.keep(IDENTITY_FILE, newIdentity)).export({ format: "jwk" });
-    this.identityKey = `publickeyv1_${bs58.encode(Buffer.from(x, "base64url"))}`;
+    this.identityKey = identityKeyOf(folder.keep(IDENTITY_FILE, newIdentity));
   }
 
   /** Starts the server once, and again whenever it dies. Returns after `stop`, and throws if the server cannot run. */
