@@ -179,6 +179,7 @@ test("while the services are down the gateway is not ready, and a request waits 
 });
 
 test("a Restate that does not know the services is an outage, not a fault of the gateway", async () => {
+  services.child.kill("SIGSTOP");
   await restate.kill();
   restate.start("empty");
   await until("Restate", () =>
@@ -188,4 +189,11 @@ test("a Restate that does not know the services is an outage, not a fault of the
     ),
   );
   for (const path of ["/readyz", "/v1/workflows", "/v1/runs/any"]) expectOutage(await gateway.call("GET", path));
+});
+
+test("the services register again with a Restate that has lost its data, and bring the workflows", async () => {
+  services.child.kill("SIGCONT");
+  await until("the workflow", async () => (await statusOf("/v1/workflows/version")) === 200, 90_000);
+  expect((await gateway.run("version")).output).toBe(2);
+  expect(services.log).toContain("was its data lost?");
 });
