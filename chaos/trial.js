@@ -39,8 +39,10 @@ export class Trial {
   async run() {
     const { seed, layout, runs, kills, drain, plant } = this.options;
     this.remote = await startRemote(seed);
-    // A partition that changes its leader drops its connections to the services, as a crash does.
-    const onNewLeader = () => this.#crashes.push({ of: "leader", from: Date.now() - NOTICE_MS, to: Date.now() });
+    const onNewLeader = () => {
+      // A partition that moves to another node drops its connections to the services, as a crash does.
+      if (layout === "cluster") this.#noteCrash("leader", Date.now() - NOTICE_MS);
+    };
     const config = configurationFor(this.remote.url);
     const { tiers, gatewayUrls, adminUrl } = await prepareLayout(layout, this.folder, config, onNewLeader);
     this.members = Object.values(tiers).flat();
@@ -92,12 +94,15 @@ export class Trial {
     for await (const _ of on(this.remote, "call")) if (++seen >= atCall || !this.#working.size) break;
     const from = Date.now();
     await Promise.all(victims.map((victim) => victim.end(this.options.drain ? "SIGTERM" : "SIGKILL")));
-    for (const { tier, name } of victims)
-      if (tier !== "gateway" && !this.options.drain) this.#crashes.push({ of: name, from, to: Date.now() + NOTICE_MS });
+    for (const { tier, name } of victims) if (tier !== "gateway" && !this.options.drain) this.#noteCrash(name, from);
     await sleep(downMs);
     if (this.options.layout === "cluster" && !(await within(PATIENCE_MS, this.#play("fan", probe, 0))))
       this.client.faults.push(`no run ended while ${victims.map(({ name }) => name).join(", ")} were down`);
     await this.#start(victims);
+  }
+
+  #noteCrash(of, from) {
+    this.#crashes.push({ of, from, to: Date.now() + NOTICE_MS });
   }
 
   async #start(members) {

@@ -38,15 +38,20 @@ export const opening =
 type Options = restate.ObjectHandlerOpts<never, never> | { output: typeof restate.serde.binary };
 export type ObjectHandler<Input, Output> = { readonly takes?: (input: Input) => Output };
 
+/** A handler that changes nothing may be called twice, so Restate need not keep its reply. */
+export const READS = { idempotencyRetention: 0 };
+
 export const exclusive = <Input, Output>(
   handle: Handle<restate.ObjectContext, Input, Output>,
   options: Options = {},
 ): ObjectHandler<Input, Output> => restate.handlers.object.exclusive(options as object, opening(handle)) as object;
 
+/** For a handler that only reads, or that the ingress cannot call. */
 export const shared = <Input, Output>(
   handle: Handle<restate.ObjectSharedContext, Input, Output>,
   options: Options = {},
-): ObjectHandler<Input, Output> => restate.handlers.object.shared(options as object, opening(handle)) as object;
+): ObjectHandler<Input, Output> =>
+  restate.handlers.object.shared({ ...READS, ...options } as object, opening(handle)) as object;
 
 export const defineObject = <Service extends ServiceName>(
   host: Host,

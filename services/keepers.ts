@@ -6,7 +6,7 @@ import { checkFormat, type Message, messageWith } from "../src/protocol/format.t
 import { letter } from "../src/protocol/letters.ts";
 import { postExactly } from "./alarm.ts";
 import { claim } from "./gate.ts";
-import { type Host, opening, Peers } from "./handlers.ts";
+import { type Host, opening, Peers, READS } from "./handlers.ts";
 
 type Restate = restate.ObjectContext & restate.WorkflowSharedContext;
 
@@ -71,7 +71,10 @@ export function keeperService(host: Host, keeper: Keeper) {
     case "stateless":
       return restate.service({ name, options, handlers: handlersAs((handle) => handle) });
     case "object": {
-      const handlers = handlersAs((handle, name) => (keeper.shared?.includes(name) ? object.shared(handle) : handle));
+      const handlers = handlersAs((handle, name) => {
+        const terms = keeper.reads?.includes(name) ? READS : {};
+        return keeper.shared?.includes(name) ? object.shared(terms, handle) : object.exclusive(terms, handle);
+      });
       return restate.object({ name, options: { ...options, enableLazyState: !keeper.small }, handlers });
     }
     case "promises": {

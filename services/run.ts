@@ -11,7 +11,7 @@ import { type HistoryEntry, hasEnded, type RunEvent, type RunSummary } from "../
 import { OPEN_GATE_PREFIX, type OutputOf, SUMMARY_KEY } from "../src/protocol/services.ts";
 import { audit, fingerprintOf } from "./audit.ts";
 import type { Caller } from "./caller.ts";
-import { defineObject, exclusive, type Host, Peers, shared } from "./handlers.ts";
+import { defineObject, exclusive, type Host, Peers, READS, shared } from "./handlers.ts";
 import {
   CLOSED_GATE_PREFIX,
   checked,
@@ -53,20 +53,16 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
     host,
     "Run",
     {
-      start: exclusive(
-        async (ctx, { eager = false, minted, ...request }) => {
-          const definition = await host.store.definition(request.hash);
-          const [earlier, moment] =
-            minted && opensWithCalls(definition) ? [null, minted] : await savedAndMoment(ctx, host);
-          const saved = earlier ?? (await new Slice(ctx, host, caller, definition, moment).start(request, eager));
-          if (!("turnedAway" in saved)) return viewOf(saved.run);
-          // A principal is told, and a trigger is not.
-          if (request.principal === null) ctx.console.warn(`start "${request.start}" made no run: ${saved.message}`);
-          return saved;
-        },
-        // When a partition changes leader the ingress sends a call again, and a minted id is not checked.
-        { idempotencyRetention: { minutes: 5 } },
-      ),
+      start: exclusive(async (ctx, { eager = false, minted, ...request }) => {
+        const definition = await host.store.definition(request.hash);
+        const [earlier, moment] =
+          minted && opensWithCalls(definition) ? [null, minted] : await savedAndMoment(ctx, host);
+        const saved = earlier ?? (await new Slice(ctx, host, caller, definition, moment).start(request, eager));
+        if (!("turnedAway" in saved)) return viewOf(saved.run);
+        // A principal is told, and a trigger is not.
+        if (request.principal === null) ctx.console.warn(`start "${request.start}" made no run: ${saved.message}`);
+        return saved;
+      }),
 
       event: exclusive(async (ctx, event) => {
         const [saved, moment] = await savedAndMoment(ctx, host);
@@ -76,7 +72,7 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
         return null;
       }),
 
-      retry: exclusive((ctx, order) => retry(ctx, host, order), { idempotencyRetention: { minutes: 5 } }),
+      retry: exclusive((ctx, order) => retry(ctx, host, order)),
 
       inherit: exclusive((ctx, bequest) => inherit(ctx, host, bequest), { ingressPrivate: true }),
 
@@ -146,7 +142,7 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
 
       view: shared(async (ctx) => viewOfSaved(await readSaved(ctx))),
 
-      viewInTurn: exclusive(async (ctx) => viewOfSaved(await readSaved(ctx))),
+      viewInTurn: exclusive(async (ctx) => viewOfSaved(await readSaved(ctx)), READS),
 
       follow: shared(
         async (ctx, { pages, forMs }) => {

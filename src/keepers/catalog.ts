@@ -143,5 +143,5 @@ export const catalog = defineObject(
     },
     read,
   },
-  { shared: ["read"], small: true, exposed: true },
+  { shared: ["read"], small: true, exposed: true, reads: ["read"] },
 );

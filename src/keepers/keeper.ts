@@ -79,14 +79,18 @@ export interface Keeper extends Options {
   shape: "object" | "stateless" | "promises";
   handlers: Record<string, (ctx: Context & PromiseContext, input: never) => Promise<unknown>>;
   shared?: string[];
+  reads?: string[];
   small?: boolean;
 }
 
-/** `shared` handlers only read. A `small` state comes whole with each call, which spares its reads a round trip. */
+/**
+ * `shared` handlers write no state. `reads` are the exposed ones that change nothing at all, so no reply of theirs is
+ * kept. A `small` state comes whole with each call, which spares its reads a round trip.
+ */
 export const defineObject = <Service extends ServiceName>(
   name: Service,
   handlers: Handlers<NoInfer<Service>, Context>,
-  options: Options & { shared?: HandlerName<Service>[]; small?: boolean } = {},
+  options: Options & { shared?: HandlerName<Service>[]; reads?: HandlerName<Service>[]; small?: boolean } = {},
 ): Keeper => ({ name, shape: "object", handlers, ...options });
 
 /** It has no keys, so any number of its handlers run at once. */

@@ -142,7 +142,7 @@ describe("retention", () => {
     promises: await sql(served, `SELECT key FROM sys_promise WHERE service_key LIKE '${id}%'`),
     invocations: await sql(
       served,
-      `SELECT target_handler_name AS handler FROM sys_invocation WHERE target_service_key LIKE '${id}%'`,
+      `SELECT target_handler_name AS handler FROM sys_invocation WHERE target_service_key LIKE '${id}%' ORDER BY 1`,
     ),
   });
 
@@ -172,8 +172,9 @@ describe("retention", () => {
     expect([state.length > 0, promises.length]).toEqual([true, 1]);
     await served.ok("POST", `/v1/runs/${id}/cancel`);
 
-    // Restate keeps the reply to the start for some minutes, to know that call if it comes again.
-    await expect.poll(() => rowsOf(id)).toEqual({ state: [], promises: [], invocations: [{ handler: "start" }] });
+    // Restate keeps its replies to the vote, the cancellation and the start, to know each if it comes again.
+    const invocations = ["cast", "event", "start"].map((handler) => ({ handler }));
+    await expect.poll(() => rowsOf(id)).toEqual({ state: [], promises: [], invocations });
     expect((await served.call("GET", `/v1/runs/${id}`)).status).toBe(404);
     expect(await served.runsOf("brief")).toEqual([]);
     expect((await served.answer(withdrawn, APPROVE)).status).toBe(404);

@@ -82,5 +82,5 @@ export const task = defineObject(
     notes: (ctx) => ctx.get<TaskNotes>(NOTES),
     pushes: pushesIn,
   },
-  { exposed: true, shared: ["notes", "pushes"] },
+  { exposed: true, reads: ["notes", "pushes"], shared: ["notes", "pushes"] },
 );

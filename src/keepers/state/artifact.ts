@@ -58,5 +58,5 @@ export const artifact = defineObject(
       return null;
     },
   },
-  { shared: ["describe"], exposed: true },
+  { shared: ["describe"], exposed: true, reads: ["describe", "get"] },
 );

@@ -106,5 +106,5 @@ export const memory = defineObject(
     },
   },
   // A run that is not durable reads it from outside the journal.
-  { exposed: true },
+  { exposed: true, reads: ["get"] },
 );

@@ -99,5 +99,5 @@ export const loop = defineObject(
 
     next: async (ctx) => (await ctx.get<State>(KEY))?.timer?.at ?? null,
   },
-  { shared: ["next"], small: true, exposed: true },
+  { shared: ["next"], small: true, exposed: true, reads: ["next"] },
 );

@@ -88,5 +88,5 @@ export const schedule = defineObject(
 
     next: async (ctx) => (await ctx.get<State>(KEY))?.timer?.at ?? null,
   },
-  { shared: ["next"], small: true, exposed: true },
+  { shared: ["next"], small: true, exposed: true, reads: ["next"] },
 );

@@ -23,5 +23,5 @@ export const callbackPath = defineObject(
       return names.map((name) => name.split(" ")).map(([, run = "", token = ""]) => ({ run, token }));
     },
   },
-  { shared: ["list"], exposed: true },
+  { shared: ["list"], exposed: true, reads: ["list"] },
 );
