@@ -74,7 +74,7 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
     defaultServiceOptions: {
       serde: json,
       journalRetention: 0,
-      // The ingress gives every call a key of its own, and sends it again when its partition changes leader.
+      // The ingress gives each call to an object a key, and sends it again when its partition changes leader.
       idempotencyRetention: { minutes: 5 },
       retryPolicy: NEVER_GIVE_UP,
       ...(host.forced?.replay && { inactivityTimeout: 0 }),

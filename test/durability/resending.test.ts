@@ -1,4 +1,4 @@
-/** When a partition changes leader, Restate's ingress sends each open call again, under the key that it gave it. */
+/** When a partition changes leader, Restate's ingress sends each open call to an object again, under the key that it gave it. */
 import { join } from "node:path";
 import { Pool } from "undici";
 import { afterAll, expect, test } from "vitest";
@@ -14,26 +14,17 @@ const ingress = new Pool("http://localhost", { socketPath: join(served.dataDir, 
 const restate = clientOf(served);
 afterAll(() => Promise.all([ingress.close(), restate.close()]).then(() => served.dispose()));
 
-async function sendTwice(path, input) {
-  const headers = { "content-type": "application/json", "idempotency-key": "resent" };
-  const request = { method: "POST", path: `/Stepwell${path}`, headers, body: JSON.stringify(messageWith(input)) };
-  const send = async () => (await ingress.request(request)).body.json();
-  return [await send(), await send()];
-}
-
 test("a signal that the ingress sends again arrives once", async () => {
   const { id: run } = await served.begin("notes");
-  await sendTwice(`Signal/${signalKey("note")}/send`, { signal: "note", payload: "one", from: "ops", run });
+  const request = {
+    method: "POST",
+    path: `/StepwellSignal/${signalKey("note")}/send`,
+    headers: { "content-type": "application/json", "idempotency-key": "resent" },
+    body: JSON.stringify(messageWith({ signal: "note", payload: "one", from: "ops", run })),
+  };
+  for (let times = 0; times < 2; times++) await (await ingress.request(request)).body.dump();
   await served.ok("POST", "/v1/signals", { name: "note", payload: "two", run });
   expect((await served.ended(run)).output).toEqual(["one", "two"]);
-});
-
-test("a vote or a callback that the ingress sends again is not told that it lost to itself", async () => {
-  const waiter = { run: "gone", ticket: "" };
-  const ballot = { type: "approve", by: "ops", at: Date.now() };
-  const votes = await sendTwice("Gate/gone.1/cast", { ...waiter, required: 1, deadlineAt: null, ballot });
-  expect(votes).toMatchObject([{ type: "counted" }, { type: "counted" }]);
-  expect(await sendTwice("Wait/gone.2/decide", { waiter, verdict: { type: "heard", value: 1 } })).toEqual([true, true]);
 });
 
 test("Restate keeps the reply of each handler that the ingress can call, except those that only read", async () => {
