@@ -7,7 +7,7 @@ x-restate: &restate
   secrets: [identity.pem]
   networks:
     # deploy/stepwell.yaml calls this name, which resolves to each node that is up.
-    default: {aliases: [restate]}
+    default: { aliases: [restate] }
 
 x-cluster: &cluster
   RESTATE_CONFIG: /etc/restate.toml
@@ -69,7 +69,7 @@ services:
     <<: *stepwell
     command: [serve, --config, /etc/stepwell/deploy/stepwell.yaml, --role, services]
     secrets: [identity.pub]
-    deploy: {replicas: 2}
+    deploy: { replicas: 2 }
 
   gateway-1:
     <<: *gateway
@@ -80,8 +80,8 @@ services:
     ports: ["127.0.0.1:7411:7410"]
 
 secrets:
-  identity.pem: {file: identity.pem}
-  identity.pub: {file: identity.pub}
+  identity.pem: { file: identity.pem }
+  identity.pub: { file: identity.pub }
 
 volumes:
   restate-1:

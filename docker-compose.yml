@@ -41,8 +41,8 @@ services:
       interval: 10s
 
 secrets:
-  identity.pem: {file: identity.pem}
-  identity.pub: {file: identity.pub}
+  identity.pem: { file: identity.pem }
+  identity.pub: { file: identity.pub }
 
 volumes:
   restate-data:
