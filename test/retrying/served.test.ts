@@ -99,6 +99,34 @@ test("the command retries a run, and the retry has its own copy of large outputs
   expect(await command("retry", id, "--from", "done", "--wait")).toMatchObject({ code: 0, stdout: "200000\n" });
 });
 
+test("a retry has the sensitive content that kept steps read, and neither run shows it", async ({ expect }) => {
+  const read = { kind: "artifact.get", id: "{{ steps.make.output.id }}" };
+  const steps = {
+    make: { kind: "artifact.create", name: "a", content: "salaries", sensitive: true },
+    read,
+    each: {
+      kind: "foreach",
+      over: [1],
+      body: {
+        steps: {
+          own: read,
+          send: remote.post("/payroll?fail=1", { depends_on: "own" }),
+          count: { kind: "assign", depends_on: "send", value: "CEL: size(steps.own.output.content)" },
+        },
+      },
+    },
+  };
+  await api.define("payroll", chain(steps, "CEL: steps.each.output + [size(steps.read.output.content)]"));
+  const failed = await api.run("payroll");
+  const run = await api.ended((await retry(failed.id)).json.id);
+  expect(run).toMatchObject({ output: [8, 8], steps: { read: { kept: true } } });
+  for (const path of [failed.id, run.id].flatMap((id) => [id, `${id}/steps`, `${id}/events`])) {
+    const { text } = await api.call("GET", `/v1/runs/${path}`);
+    expect([text.includes("[sensitive]"), text.includes("salaries")], path).toEqual([true, false]);
+  }
+  expect(api.log).not.toContain("salaries");
+});
+
 test("a retry that finds no slot leaves the run as it was, and a run that is not durable is retried too", async ({
   expect,
 }) => {

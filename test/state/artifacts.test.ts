@@ -60,7 +60,9 @@ test("later steps read a sensitive artifact, and neither the record nor the hist
       done: {kind: finish, depends_on: each, output: "CEL: steps.each.output + [size(steps.read.output.content)]"}`),
   );
   expect([output, steps.read.output.content]).toEqual([[8, 8], "[sensitive]"]);
-  expect(JSON.stringify([viewOf(run.state), run.history])).not.toContain("salaries");
+  // A trace is what a retry goes on from. test/retrying/served.test.ts holds that no reader gets it.
+  const shown = run.history.map((entry) => ({ ...entry, trace: undefined }));
+  expect(JSON.stringify([viewOf(run.state), shown])).not.toContain("salaries");
 });
 
 test("an artifact lives until retention.runs after its run has ended, however long that takes", async () => {

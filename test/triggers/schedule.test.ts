@@ -164,6 +164,8 @@ describe("one run a tick", () => {
   test("a schedule that is removed leaves no state and no timer", async () => {
     const deployment = await after(SECOND, "every: 1h");
     await deployment.configure([]);
+    // The audit trail's letter is due at once.
+    await deployment.world.runFor(0);
     expect(deployment.keysOf("Schedule")).toEqual([]);
     expect(await deployment.world.step()).toBe(false);
   });
