@@ -74,7 +74,7 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
     defaultServiceOptions: {
       serde: json,
       journalRetention: 0,
-      // The ingress gives each call to an object a key, and sends it again when its partition changes leader.
+      // Each call through the ingress has a key. Its reply is kept, so that it has its effect once if it is sent again.
       idempotencyRetention: { minutes: 5 },
       retryPolicy: NEVER_GIVE_UP,
       ...(host.forced?.replay && { inactivityTimeout: 0 }),

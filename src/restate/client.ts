@@ -1,4 +1,5 @@
 /** Restate's ingress and admin API, over TCP or a Unix socket. */
+import { randomUUID } from "node:crypto";
 import { Pool } from "undici";
 import { messageWith } from "../protocol/format.ts";
 import type { HandlerName, InputOf, OutputOf, ServiceName } from "../protocol/services.ts";
@@ -70,7 +71,8 @@ class Port {
       const reply = await this.#pool.request({
         method,
         path: this.#base + path,
-        headers: this.#headers,
+        // When a partition changes leader the ingress sends a call again, and knows it only by its key.
+        headers: { ...this.#headers, "idempotency-key": randomUUID() },
         body: JSON.stringify(body),
         headersTimeout: timeoutMs,
         signal,

@@ -172,8 +172,8 @@ describe("retention", () => {
     expect([state.length > 0, promises.length]).toEqual([true, 1]);
     await served.ok("POST", `/v1/runs/${id}/cancel`);
 
-    // Restate keeps its replies to the cancellation and the start, to know each if it comes again.
-    const invocations = ["event", "start"].map((handler) => ({ handler }));
+    // Restate keeps its replies to the vote, the cancellation and the start, to know each if it comes again.
+    const invocations = ["cast", "event", "start"].map((handler) => ({ handler }));
     await expect.poll(() => rowsOf(id)).toEqual({ state: [], promises: [], invocations });
     expect((await served.call("GET", `/v1/runs/${id}`)).status).toBe(404);
     expect(await served.runsOf("brief")).toEqual([]);

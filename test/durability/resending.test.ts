@@ -1,30 +1,45 @@
-/** When a partition changes leader, Restate's ingress sends each open call to an object again, under the key that it gave it. */
+/** When a partition changes leader, Restate's ingress sends each open call again. Here a proxy sends every one twice. */
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { Pool } from "undici";
 import { afterAll, expect, test } from "vitest";
-import { messageWith } from "../../src/protocol/format.ts";
 import { signalKey } from "../../src/protocol/signals.ts";
-import { clientOf } from "../support/restate.ts";
+import { RestateClient } from "../../src/restate/client.ts";
 import { chain, serve } from "../support/stepwell.ts";
 
 const note = { kind: "wait", on: "signal", signal: "note" };
 const heard = ["first", "second"].map((step) => `{{ steps.${step}.output.payload }}`);
 const served = await serve({ workflows: [{ name: "notes", ...chain({ first: note, second: note }, heard) }] });
-const ingress = new Pool("http://localhost", { socketPath: join(served.dataDir, "restate/stepwell/ingress.sock") });
-const restate = clientOf(served);
-afterAll(() => Promise.all([ingress.close(), restate.close()]).then(() => served.dispose()));
+const socket = (name) => join(served.dataDir, "restate", "stepwell", `${name}.sock`);
+const ingress = new Pool("http://localhost", { socketPath: socket("ingress") });
 
-test("a signal that the ingress sends again arrives once", async () => {
+const proxy = createServer(async (request, response) => {
+  const sent = { method: "POST", path: request.url, headers: request.headers, body: await buffer(request) };
+  await (await ingress.request(sent)).body.dump();
+  const { statusCode, headers, body } = await ingress.request(sent);
+  body.pipe(response.writeHead(statusCode, headers));
+});
+await once(proxy.listen(0, "127.0.0.1"), "listening");
+const address = { ingress: `http://127.0.0.1:${proxy.address().port}`, admin: `unix:${socket("admin")}` };
+const restate = new RestateClient({ ...address, prefix: "Stepwell" });
+afterAll(() => Promise.all([restate.close(), proxy.close(), ingress.close(), served.dispose()]));
+
+test("a signal that is sent again arrives once", async () => {
   const { id: run } = await served.begin("notes");
-  const request = {
-    method: "POST",
-    path: `/StepwellSignal/${signalKey("note")}/send`,
-    headers: { "content-type": "application/json", "idempotency-key": "resent" },
-    body: JSON.stringify(messageWith({ signal: "note", payload: "one", from: "ops", run })),
-  };
-  for (let times = 0; times < 2; times++) await (await ingress.request(request)).body.dump();
-  await served.ok("POST", "/v1/signals", { name: "note", payload: "two", run });
+  for (const payload of ["one", "two"])
+    await restate.call("Signal", signalKey("note"), "send", { signal: "note", payload, from: "ops", run });
   expect((await served.ended(run)).output).toEqual(["one", "two"]);
+});
+
+test("a vote or a callback that is sent again does not lose to itself, and another one does lose", async () => {
+  const waiter = { run: "gone", ticket: "" };
+  const ballot = { type: "approve", by: "ops", at: Date.now() };
+  const vote = () => restate.call("Gate", "gone.1", "cast", { ...waiter, required: 1, deadlineAt: null, ballot });
+  expect([await vote(), await vote()]).toMatchObject([{ type: "counted" }, { type: "closed" }]);
+  const callBack = () => restate.call("Wait", "gone.2", "decide", { waiter, verdict: { type: "heard", value: 1 } });
+  expect([await callBack(), await callBack()]).toEqual([true, false]);
 });
 
 test("Restate keeps the reply of each handler that the ingress can call, except those that only read", async () => {
