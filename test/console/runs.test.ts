@@ -45,9 +45,12 @@ test("a live run is followed on its own graph, approved on its page, and shows w
 
 test("a user follows their own run on a phone, without the inputs of its steps, and denies its gate", async () => {
   const say = { kind: "template", text: "{{ run.id }}" };
-  const link = await begin("own", chain({ say, ask }), {}, "bob");
+  const link = await begin("own", chain({ say, ask: { ...ask, details: "A long story.\n".repeat(60) } }), {}, "bob");
   const page = await open(`${link}?step=say`, { as: "bob", viewport: PHONE, hasTouch: true });
-  await button(region(page, "Pending approvals"), "Deny").tap();
+  const pending = region(page, "Pending approvals");
+  const bottomOf = (locator) => locator.evaluate((element) => element.getBoundingClientRect().bottom);
+  expect(await bottomOf(button(pending, "Deny"))).toBeLessThan(await bottomOf(pending));
+  await button(pending, "Deny").tap();
   await reaches(page, "Refused");
   await sees(region(page, "Output"));
   expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(PHONE.width);
@@ -144,20 +147,36 @@ test("a run of 10,000 elements draws only what is in view, and its one failure c
   expect(await page.locator("main *").count()).toBeLessThan(1500);
 });
 
-test("a graph of 512 steps opens at the step that waits", async () => {
+test("a graph of 512 steps opens at the step that waits, and is one stop for the keyboard", async () => {
   const steps = Object.fromEntries(numbers(510).map((at) => [`s${at}`, at === 400 ? ask : { kind: "noop" }]));
   const page = await open(await begin("long", chain(steps)));
   const waiting = button(page, "s400, approval, suspended");
   const isInView = ({ y }) => y > 0 && y < page.viewportSize().height;
   await expect.poll(async () => isInView(await waiting.boundingBox())).toBe(true);
   expect(await page.locator(".step-card").count()).toBe(512);
+
+  const press = async (...keys) => {
+    for (const key of keys) await page.keyboard.press(key);
+  };
+  const hasFocus = (locator) => sees(locator.and(page.locator(":focus")));
+  await tab(page, "Graph").focus();
+  await press("Tab", "ArrowUp", "Enter", "Tab");
+  await hasFocus(button(region(page, "Step s399"), "Close"));
+  await press("Escape");
+  await hasFocus(button(page, "s399, noop, done"));
+  await press("ArrowDown", "Tab");
+  await hasFocus(button(page, "Zoom out"));
 });
 
 test("a lost connection is shown, and the page goes on by itself with each event once", async () => {
   const link = await begin("outage", chain({ ask }));
   const page = await open(`${link}?view=events`);
   await sees(region(page, "Pending approvals"));
+  const other = await open("/approvals");
+  await sees(other.getByRole("article"));
   await api.kill();
+  await other.getByRole("link", { name: "Workflows", exact: true }).click();
+  await sees(other.getByText("Stepwell is not answering"));
   await sees(page.getByText("Connection lost."));
   await reaches(page, "Suspended");
   await api.start();
@@ -167,4 +186,5 @@ test("a lost connection is shown, and the page goes on by itself with each event
   await sees(page.getByText("Run completed"));
   await reaches(page, "Completed");
   expect(await page.getByText("Asked: Go on?").count()).toBe(1);
+  await sees(other.getByRole("link", { name: "outage" }));
 }, 120_000);

@@ -47,6 +47,16 @@ test("raw JSON and the form edit the same inputs, and a run that has ended is ru
   expect((await started(page)).output).toEqual(first.output);
 });
 
+test("steps stand in the order in which they are written, and a source in JSON is shown as YAML", async () => {
+  const end = { kind: "finish", depends_on: ["first", "second"] };
+  await api.define("pair", { steps: { first: { kind: "manual" }, second: { kind: "schedule", every: "300d" }, end } });
+  const page = await open("/workflows/pair");
+  const leftOf = async (name) => (await button(page, name).boundingBox()).x;
+  expect(await leftOf("first, manual")).toBeLessThan(await leftOf("second, schedule"));
+  await Promise.all([page.waitForResponse("**/pair/text"), page.getByRole("tab", { name: "Source" }).click()]);
+  await expect.poll(() => page.locator(".stage pre").textContent()).toMatch(/^steps:\n {2}first:\n/);
+});
+
 test("a workflow shows its graph, its source and its triggers, and is disarmed, armed and deleted", async () => {
   await api.define(
     "nightly",

@@ -127,7 +127,7 @@ describe("builds", () => {
     );
     const description = writer.script("Hopeless", "I cannot help with that.", "", prying);
     const built = await build(description);
-    expect(built).toMatchObject({ status: "failed", text: null, error: expect.stringContaining("after 4 attempts") });
+    expect(built).toMatchObject({ status: "failed", text: null, error: "the draft still has errors after 4 attempts" });
     expect(built.attempts.map(({ status }) => status)).toEqual(Array(4).fill("invalid"));
     expect(built.attempts[3].errors[0].message).toContain("HOME");
     expect(writer.requestsFor(description)).toHaveLength(4);

@@ -129,6 +129,31 @@ test("the canvas and the YAML edit one document, with one undo, and its comments
   ]);
 });
 
+test("a step is added and filled in by keyboard alone, and a link goes around the step between its ends", async () => {
+  const cases = [{ when: "inputs.big", goto: "nap" }];
+  const steps = { size: { kind: "branch", cases, default: "done" }, nap: { kind: "noop" } };
+  await api.define("keyed", chain(steps));
+  const page = await open("/workflows/keyed/edit");
+  const link = await page.locator('[aria-label="From size to done"] .react-flow__edge-path').elementHandle();
+  const crossesNap = (card, path) => {
+    const { left, right, top, bottom } = card.getBoundingClientRect();
+    return Array.from({ length: 50 }, (_, at) => path.getPointAtLength((at / 50) * path.getTotalLength()))
+      .map((point) => point.matrixTransform(path.getScreenCTM()))
+      .some(({ x, y }) => x > left && x < right && y > top && y < bottom);
+  };
+  expect(await node(page, "nap").evaluate(crossesNap, link)).toBe(false);
+
+  await node(page, "start").press("Space");
+  await field(page, "Search all kinds").fill("sleep");
+  for (const key of ["Enter", "Tab", "Tab", "Tab"]) await page.keyboard.press(key);
+  await page.keyboard.type("rest");
+  await page.keyboard.press("Tab");
+  await page.keyboard.type("5m");
+  await page.keyboard.press("Control+s");
+  await sees(page.getByText("Saved keyed."));
+  expect(parse(await textOf("keyed")).steps.rest).toEqual({ kind: "sleep", depends_on: "start", duration: "5m" });
+});
+
 test("each fault blocks the save and is shown on its node, and an unreachable End only warns", async () => {
   const page = await open(NEW);
   const { start, done } = { start: { kind: "manual" }, done: { kind: "finish", depends_on: "start" } };

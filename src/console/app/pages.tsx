@@ -1,19 +1,29 @@
 /** The router. A page's code is fetched when it is first opened. `gateway/console/pages.ts` lists the sections too. */
 import { Compass, TriangleAlert } from "lucide-react";
-import { Component, lazy, type ReactNode, Suspense } from "react";
+import { Component, type ReactNode, Suspense, useEffect } from "react";
 import { Link, Redirect, Route, Switch, useLocation } from "wouter";
+import { fetched } from "../api/code.ts";
+import { isLost, isOutage } from "../api/request.ts";
+import { useSignal } from "../api/signal.ts";
 import { Button } from "../components/button.tsx";
-import { Empty, Loading } from "../components/states.tsx";
+import { Empty, Loading, NotAnswering } from "../components/states.tsx";
 
-const Inbox = lazy(() => import("../pages/approvals/inbox.tsx"));
-const Approval = lazy(() => import("../pages/approvals/approval.tsx"));
-const Runs = lazy(() => import("../pages/runs/list.tsx"));
-const Run = lazy(() => import("../pages/runs/run.tsx"));
-const Workflows = lazy(() => import("../pages/workflows/list.tsx"));
-const Workflow = lazy(() => import("../pages/workflows/workflow.tsx"));
-const Designer = lazy(() => import("../pages/designer/page.tsx"));
-const Builds = lazy(() => import("../pages/builds/queue.tsx"));
-const Build = lazy(() => import("../pages/builds/build.tsx"));
+const Inbox = fetched(() => import("../pages/approvals/inbox.tsx"));
+const Approval = fetched(() => import("../pages/approvals/approval.tsx"));
+const Runs = fetched(() => import("../pages/runs/list.tsx"));
+const Run = fetched(() => import("../pages/runs/run.tsx"));
+const Workflows = fetched(() => import("../pages/workflows/list.tsx"));
+const Workflow = fetched(() => import("../pages/workflows/workflow.tsx"));
+const Designer = fetched(() => import("../pages/designer/page.tsx"));
+const Builds = fetched(() => import("../pages/builds/queue.tsx"));
+const Build = fetched(() => import("../pages/builds/build.tsx"));
+
+/** A browser does not ask twice for a module that it failed to get, short of a reload. */
+function ReloadWhenBack(): ReactNode {
+  const isDown = useSignal(isLost);
+  useEffect(() => void (isDown || location.reload()), [isDown]);
+  return <NotAnswering />;
+}
 
 class Boundary extends Component<{ children: ReactNode }, { error?: Error }> {
   override state: { error?: Error } = {};
@@ -23,10 +33,11 @@ class Boundary extends Component<{ children: ReactNode }, { error?: Error }> {
   override render(): ReactNode {
     const { error } = this.state;
     if (!error) return this.props.children;
+    if (isOutage(error)) return <ReloadWhenBack />;
     const reload = <Button onClick={() => location.reload()}>Reload</Button>;
     return (
       <Empty icon={TriangleAlert} tone="bad" title="This page cannot be shown" action={reload}>
-        Stepwell may have been upgraded since this tab was opened, or be out of reach. ({error.message})
+        Stepwell may have been upgraded since this tab was opened. ({error.message})
       </Empty>
     );
   }

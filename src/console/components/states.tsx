@@ -26,6 +26,12 @@ export const Loading = (): ReactNode => (
   </div>
 );
 
+export const NotAnswering = (): ReactNode => (
+  <Empty icon={WifiOff} tone="waiting" title="Stepwell is not answering">
+    This will load by itself when it is back.
+  </Empty>
+);
+
 type NoticeProps = { tone?: Tone; icon?: LucideIcon; children: ReactNode };
 
 export function Notice({ tone = "plain", icon, children }: NoticeProps): ReactNode {
@@ -63,13 +69,7 @@ export function Loaded<Data>({ query: { data, error, refetch }, missing, childre
   }
   if (data !== undefined) return children(data);
   if (!error) return <Loading />;
-  if (isOutage(error)) {
-    return (
-      <Empty icon={WifiOff} tone="waiting" title="Stepwell is not answering">
-        This will load by itself when it is back.
-      </Empty>
-    );
-  }
+  if (isOutage(error)) return <NotAnswering />;
   const retry = <Button onClick={() => refetch()}>Try again</Button>;
   return (
     <Empty icon={TriangleAlert} tone="bad" title="This could not be loaded" action={retry}>

@@ -1,7 +1,16 @@
 /** The page of a run or a workflow: a stage with its tabs, and a panel beside it. On a phone they are stacked. */
 import "./workbench.css";
 import { X } from "lucide-react";
-import { type ReactNode, useEffect, useId, useRef } from "react";
+import {
+  createContext,
+  type KeyboardEvent,
+  type ReactNode,
+  use,
+  useEffect,
+  useId,
+  useLayoutEffect,
+  useRef,
+} from "react";
 import type { JsonObject } from "../../values/json.ts";
 import { IconButton } from "./button.tsx";
 import { KindIcon } from "./graph/kind-icon.tsx";
@@ -10,18 +19,32 @@ import { YamlText, yamlOf } from "./yaml-text.tsx";
 
 type WorkbenchProps = { tabs: ReactNode; urgent?: ReactNode; panel: ReactNode; children: ReactNode };
 
-export const Workbench = ({ tabs, urgent, panel, children }: WorkbenchProps): ReactNode => (
-  <div className="workbench">
-    <div className="stage card">
-      <div className="card-head">{tabs}</div>
-      {children}
+/** What led the keyboard into the step's panel. */
+const OpenerContext = createContext<{ current: HTMLElement | null }>({ current: null });
+
+/** Enter on what selects a step, which `data-step` marks, goes on to that step's panel. */
+export function Workbench({ tabs, urgent, panel, children }: WorkbenchProps): ReactNode {
+  const aside = useRef<HTMLDivElement>(null);
+  const opener = useRef<HTMLElement>(null);
+  function enter({ key, target }: KeyboardEvent): void {
+    if (key !== "Enter" || !(target as Element).matches("[data-step], .react-flow__node")) return;
+    opener.current = target as HTMLElement;
+    aside.current?.querySelector<HTMLElement>(".panel > .card-head")?.focus();
+  }
+  return (
+    // biome-ignore lint/a11y/noStaticElementInteractions: it hears the keys of the controls inside it
+    <div className="workbench" onKeyUp={enter}>
+      <div className="stage card">
+        <div className="card-head">{tabs}</div>
+        {children}
+      </div>
+      <div className="aside" ref={aside}>
+        {urgent}
+        <OpenerContext value={opener}>{panel}</OpenerContext>
+      </div>
     </div>
-    <div className="aside">
-      {urgent}
-      {panel}
-    </div>
-  </div>
-);
+  );
+}
 
 export function Section({
   title,
@@ -53,9 +76,14 @@ export function StepPanel({ id, kind, badge, onClose, children }: StepPanelProps
   useEffect(() => {
     if (id) head.current?.scrollIntoView({ block: "nearest" });
   }, [id]);
+  const opener = use(OpenerContext);
+  useLayoutEffect(() => {
+    const panel = head.current?.parentElement;
+    return () => void (panel?.contains(document.activeElement) && opener.current?.focus({ preventScroll: true }));
+  }, [opener]);
   return (
     <section className="panel card" aria-label={`Step ${id}`} onKeyDown={({ key }) => key === "Escape" && onClose()}>
-      <div className="card-head" ref={head}>
+      <div className="card-head" ref={head} tabIndex={-1}>
         <KindIcon kind={kind} />
         <h2 className="grow prose">{id}</h2>
         {badge}

@@ -43,7 +43,9 @@ async function attemptsOf(deployment: Deployment, run: RunView): Promise<Attempt
 }
 
 async function presentBuild(deployment: Deployment, run: RunView): Promise<BuildRecord> {
-  const { id, status, error, principal, created_at, finished_at, tokens } = presentSummary(run);
+  const { id, status, error: failure, principal, created_at, finished_at, tokens } = presentSummary(run);
+  // Whoever asked for a build knows nothing of its steps.
+  const error = failure?.replace(/^step "\w+" failed: /, "") ?? null;
   const { description = "" } = (await whole<{ description: string }>(deployment, run, run.inputs)) ?? {};
   const attempts = await attemptsOf(deployment, run);
   const text = status === "completed" ? (attempts.at(-1)?.text ?? null) : null;

@@ -1,11 +1,21 @@
 /** A workflow to look at, with its bodies laid open. Nothing in it moves, so it is one drawing in the canvas's viewport. */
 import { ReactFlowProvider, useReactFlow, useReactFlowStoreApi, useViewportStore, ViewportPortal } from "@xyflow/react";
 import { Diamond, Undo2 } from "lucide-react";
-import { type CSSProperties, memo, type ReactNode, useCallback, useEffect, useMemo, useRef } from "react";
+import {
+  type CSSProperties,
+  type KeyboardEvent,
+  memo,
+  type ReactNode,
+  useCallback,
+  useEffect,
+  useMemo,
+  useRef,
+} from "react";
 import type { Json } from "../../../values/json.ts";
 import { type Status, StatusIcon, toneOf } from "../status.tsx";
 import { Canvas, MIN_ZOOM } from "./canvas.tsx";
-import { type Box, MAX_LABEL_LENGTH } from "./layout.ts";
+import { type Box, MAX_LABEL_LENGTH, type Point } from "./layout.ts";
+import { ARROWS, nearest, topmost } from "./neighbours.ts";
 import type { OutlineStep } from "./outline.ts";
 import { type Line, type Scene, sceneOf } from "./scene.ts";
 import { gistOf, StepFace } from "./step-card.tsx";
@@ -34,15 +44,19 @@ interface GraphProps {
 
 const placed = ({ x, y, width, height }: Box): CSSProperties => ({ left: x, top: y, width, height });
 
+const spotOf = ({ box: { x, y, width } }: { box: Box }): Point => ({ x: x + width / 2, y });
+
 type CardProps = Partial<Mark> & {
   step: OutlineStep;
   box: Box;
   isSelected: boolean;
+  /** Tab stops at one card only, and the arrow keys lead to the others. */
+  isTabStop: boolean;
   onSelect(site: string): void;
   onFocus(site: string): void;
 };
 
-const Card = memo(({ step, box, status, note, progress, isSelected, onSelect, onFocus }: CardProps) => (
+const Card = memo(({ step, box, status, note, progress, isSelected, isTabStop, onSelect, onFocus }: CardProps) => (
   <button
     type="button"
     className="step-card"
@@ -52,6 +66,8 @@ const Card = memo(({ step, box, status, note, progress, isSelected, onSelect, on
     data-holds={step.bodies.length > 0}
     aria-label={[step.site, step.kind, status].filter(Boolean).join(", ")}
     aria-pressed={isSelected}
+    tabIndex={isTabStop ? 0 : -1}
+    data-step
     onClick={(event) => {
       event.stopPropagation();
       onSelect(step.site);
@@ -123,11 +139,11 @@ function useView(scene: Scene): { fit(aim: "readable" | "whole"): void; reveal(s
             : whole >= LEAST_FIRST_ZOOM
               ? whole
               : Math.max(LEAST_FIRST_ZOOM, wide);
-        const first = scene.cards[0]?.box;
+        const first = topmost(scene.cards.map(spotOf), scene.width / 2);
         const half = width / zoom / 2;
         const middle =
           first && scene.width > 2 * half
-            ? Math.min(Math.max(first.x + first.width / 2, half - MARGIN), scene.width - half + MARGIN)
+            ? Math.min(Math.max(first.x, half - MARGIN), scene.width - half + MARGIN)
             : scene.width / 2;
         setViewport({ x: width / 2 - middle * zoom, y: Math.max(MARGIN, (height - scene.height * zoom) / 2), zoom });
       },
@@ -160,6 +176,18 @@ function Drawing({ steps, marks, isTaken, selected, followed, onSelect }: GraphP
   const wasMoved = useRef(false);
   const clear = useCallback(() => onSelect(undefined), [onSelect]);
 
+  const stop = scene.cards.find(({ step }) => step.site === (selected ?? followed)) ?? scene.cards[0];
+
+  function move(event: KeyboardEvent): void {
+    const cards = [...event.currentTarget.querySelectorAll<HTMLElement>(".step-card")];
+    const spots = scene.cards.map(spotOf);
+    const [from, towards] = [spots[cards.indexOf(event.target as HTMLElement)], ARROWS.get(event.key)];
+    if (event.key === "Escape") clear();
+    if (!from || !towards || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    cards[nearest(spots, from, towards)]?.focus({ preventScroll: true });
+  }
+
   useEffect(() => {
     if (room && !wasMoved.current) fit("readable");
   }, [room, fit]);
@@ -173,6 +201,7 @@ function Drawing({ steps, marks, isTaken, selected, followed, onSelect }: GraphP
       aria-label="Graph"
       onFit={() => fit("whole")}
       onPaneClick={clear}
+      onKeyDown={move}
       onMove={(event) => {
         if (event) wasMoved.current = true;
       }}
@@ -193,6 +222,7 @@ function Drawing({ steps, marks, isTaken, selected, followed, onSelect }: GraphP
             {...{ step, box, onSelect }}
             {...(marks && (marks.get(step.site) ?? { status: "pending" }))}
             isSelected={step.site === selected}
+            isTabStop={step === stop?.step}
             onFocus={reveal}
           />
         ))}

@@ -60,14 +60,21 @@ export function arrange(outline: Outline, sizeOf: (step: OutlineStep) => Size = 
     graph.setEdge(key(from), key(to), { ...room });
   }
   if (steps.length) layout(graph);
+  const { width = 0, height = 0 } = graph.graph();
+  // Dagre puts the first of two equal steps on the right.
+  const mirrored = ({ x, y }: Point): Point => ({ x: width - x, y });
   const boxOf = ({ id }: OutlineStep): [string, Box] => {
-    const { x, y, width, height } = graph.node(key(id));
+    const node = graph.node(key(id));
+    const { x, y, width, height } = { ...node, ...mirrored(node) };
     return [id, { x: x - width / 2, y: y - height / 2, width, height }];
   };
   const place = (link: Link): PlacedLink => {
     const { points = [], x, y } = graph.edge(key(link.from), key(link.to)) ?? {};
-    return { ...link, via: points.slice(1, -1), labelAt: x === undefined ? undefined : { x, y } };
+    return {
+      ...link,
+      via: points.slice(1, -1).map(mirrored),
+      labelAt: x === undefined ? undefined : mirrored({ x, y }),
+    };
   };
-  const { width = 0, height = 0 } = graph.graph();
   return { width, height, boxes: new Map(steps.map(boxOf)), links: links.map(place) };
 }

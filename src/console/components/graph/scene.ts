@@ -26,6 +26,15 @@ const moved = <Thing extends Point>(thing: Thing, by: Point): Thing => ({
   y: thing.y + by.y,
 });
 
+/** An SVG path that is upright at each point. */
+export const curveThrough = (points: Point[]): string =>
+  points
+    .map(({ x, y }, at) => {
+      const before = points[at - 1];
+      return before ? `C${before.x} ${(before.y + y) / 2} ${x} ${(before.y + y) / 2} ${x} ${y}` : `M${x} ${y}`;
+    })
+    .join("");
+
 /** Downward through the points, or around the right side if it leads back up. It ends in an arrow. */
 function shapeOf(from: Box, to: Box, { via, labelAt }: Pick<PlacedLink, "via" | "labelAt">): [string, Point] {
   if (to.y < from.y + from.height) {
@@ -38,13 +47,8 @@ function shapeOf(from: Box, to: Box, { via, labelAt }: Pick<PlacedLink, "via" | 
   const start = { x: from.x + from.width / 2, y: from.y + from.height };
   const end = { x: to.x + to.width / 2, y: to.y - 1 };
   const points = [start, ...(via.length > 1 || labelAt ? via : []), { ...end, y: end.y - ARROW }];
-  const curves = points.slice(1).map(({ x, y }, at) => {
-    const before = points[at] as Point;
-    const middle = (before.y + y) / 2;
-    return `C${before.x} ${middle} ${x} ${middle} ${x} ${y}`;
-  });
   const arrow = `V${end.y}m${-ARROW} ${-ARROW}l${ARROW} ${ARROW}l${ARROW} ${-ARROW}`;
-  return [`M${start.x} ${start.y}${curves.join("")}${arrow}`, labelAt ?? { x: end.x, y: end.y - 17 }];
+  return [curveThrough(points) + arrow, labelAt ?? { x: end.x, y: end.y - 17 }];
 }
 
 function stepPart(step: OutlineStep): Part {

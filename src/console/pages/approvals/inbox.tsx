@@ -1,6 +1,7 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import { CheckCheck } from "lucide-react";
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import { openGates } from "../../api/approvals.ts";
 import type { GateRecord } from "../../api/records.ts";
 import { Page } from "../../components/page.tsx";
@@ -11,6 +12,12 @@ const cardOf = (gate: GateRecord): ReactNode => (
   <div className="card" key={gate.id}>
     <Gate gate={gate} />
   </div>
+);
+
+const onward = (
+  <Link className="button" href="/workflows">
+    See the workflows
+  </Link>
 );
 
 export default function Inbox(): ReactNode {
@@ -26,7 +33,7 @@ export default function Inbox(): ReactNode {
               {gates.filter((gate) => gate.may_answer).map(cardOf)}
               {others.length === gates.length && !query.hasNextPage && (
                 <div className="card">
-                  <Empty icon={CheckCheck} tone="good" title="Nothing is waiting for you">
+                  <Empty icon={CheckCheck} tone="good" title="Nothing is waiting for you" action={onward}>
                     When a run reaches an <code>approval</code> or a <code>human</code> step that you may answer, it
                     appears here.
                   </Empty>

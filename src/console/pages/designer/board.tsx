@@ -20,10 +20,12 @@ import {
 } from "react";
 import { Canvas } from "../../components/graph/canvas.tsx";
 import { CARD, type Point, type Size } from "../../components/graph/layout.ts";
+import { topmost } from "../../components/graph/neighbours.ts";
 import { connect, disconnect, removeStep } from "./document/edits.ts";
 import { type Positions, pin, positionsOf } from "./document/positions.ts";
 import { endsOf, useEditor } from "./editor.ts";
 import { edgesOf, nodesOf } from "./elements.ts";
+import { EDGE_TYPES } from "./link-edge.tsx";
 import { take } from "./offers.ts";
 import { OFFER_TYPE } from "./palette.tsx";
 import { NODE_TYPES, type StepNode } from "./step-node.tsx";
@@ -69,7 +71,9 @@ function useFraming(nodes: StepNode[], selected: string | undefined): void {
       LEAST_FIRST_ZOOM,
       Math.min(1, (width - MARGIN) / whole.width, (height - 2 * MARGIN) / whole.height),
     );
-    const middle = whole.width * zoom > width ? (spots[0] as Point).x + CARD.width / 2 : left + whole.width / 2;
+    const centre = left + whole.width / 2;
+    const first = topmost(spots, centre - CARD.width / 2) as Point;
+    const middle = whole.width * zoom > width ? first.x + CARD.width / 2 : centre;
     setViewport({ x: width / 2 - middle * zoom, y: MARGIN - top * zoom, zoom });
   });
   const reveal = useEffectEvent((spot: Point) => {
@@ -111,7 +115,8 @@ function Flow({ showsWhole, children }: BoardProps): ReactNode {
       [written, dragged, sizes],
     ),
   );
-  const edges = useSteady(useMemo(() => edgesOf(editor), [editor]));
+  const isDragging = dragged !== undefined;
+  const edges = useSteady(useMemo(() => edgesOf(editor, isDragging), [editor, isDragging]));
   useFraming(nodes, selection.steps.length === 1 && !dragged ? selection.steps[0] : undefined);
 
   const changeNodes = useLatest((changeset: Iterable<NodeChange<StepNode>>) => {
@@ -163,6 +168,7 @@ function Flow({ showsWhole, children }: BoardProps): ReactNode {
       className="board"
       {...{ nodes, edges }}
       nodeTypes={NODE_TYPES}
+      edgeTypes={EDGE_TYPES}
       nodesDraggable={!isReadOnly}
       nodesConnectable={!isReadOnly}
       deleteKeyCode={isReadOnly ? null : DELETE_KEYS}

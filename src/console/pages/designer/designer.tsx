@@ -1,9 +1,10 @@
 /** The designer: one document, edited on the canvas, in the panel and as YAML. */
 import "./designer.css";
 import { FileCode, Redo2, Undo2 } from "lucide-react";
-import { lazy, type ReactNode, Suspense, useMemo, useRef, useState } from "react";
+import { type ReactNode, Suspense, useMemo, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { Link, useLocation } from "wouter";
+import { fetched } from "../../api/code.ts";
 import type { KindListing, Palette } from "../../api/records.ts";
 import { path } from "../../api/request.ts";
 import { Button, IconButton } from "../../components/button.tsx";
@@ -29,7 +30,7 @@ import { useShortcuts } from "./shortcuts.ts";
 import { useHistory } from "./use-history.ts";
 import type { Spot } from "./yaml-editor.tsx";
 
-const YamlEditor = lazy(() => import("./yaml-editor.tsx"));
+const YamlEditor = fetched(() => import("./yaml-editor.tsx"));
 
 const VIEWS = { canvas: "Canvas", yaml: "YAML" };
 const NOTHING = {};
@@ -65,6 +66,7 @@ export function Designer({ text, stored, selected, listing, palette, storageKey 
   const check = useProblems(isReadOnly ? null : draft, listing);
   const { problems } = check;
   const isChanged = draft !== (saved?.draft ?? opened);
+  const frame = useRef<HTMLDivElement>(null);
   const latest = useRef(draft);
   latest.current = draft;
 
@@ -88,6 +90,11 @@ export function Designer({ text, stored, selected, listing, palette, storageKey 
     }
     const { prefix, path: steps } = scopeOf(document, step ?? "");
     editor.select({ prefix, steps: step === undefined ? [] : [String(path[steps.length])] });
+  }
+
+  function showProblems(): void {
+    flushSync(() => editor.select({}));
+    frame.current?.querySelector(".aside .problems")?.scrollIntoView({ block: "center" });
   }
 
   const { save, isSaving, dialog } = useSaving({
@@ -144,7 +151,7 @@ export function Designer({ text, stored, selected, listing, palette, storageKey 
   const tools = (
     <>
       <Tabs label="View" tabs={VIEWS} chosen={view} onChoose={setView} />
-      <span className="grow">{!isReadOnly && <Verdict {...check} onClick={() => editor.select({})} />}</span>
+      <span className="grow">{!isReadOnly && <Verdict {...check} onClick={showProblems} />}</span>
       {!isReadOnly && (
         <>
           <IconButton icon={Undo2} label="Undo" disabled={!past.length} onClick={() => move({ type: "undo" })} />
@@ -176,7 +183,7 @@ export function Designer({ text, stored, selected, listing, palette, storageKey 
             </button>
           </Notice>
         )}
-        <div className="designer">
+        <div className="designer" ref={frame}>
           <Workbench
             tabs={tools}
             panel={<Panel isReadable={draft.value !== null} followsSelection={view === "canvas"} onOpen={open} />}

@@ -1,10 +1,11 @@
 /** The graph that is shown, as React Flow's nodes and edges. */
-import { type Edge, MarkerType } from "@xyflow/react";
+import { MarkerType } from "@xyflow/react";
 import { MAX_LABEL_LENGTH } from "../../components/graph/layout.ts";
 import { drawnLinks } from "../../components/graph/outline.ts";
 import { gistOf } from "../../components/graph/step-card.tsx";
-import { positionsOf } from "./document/positions.ts";
+import { positionsOf, waysOf } from "./document/positions.ts";
 import { type Editor, kindOf, linkId } from "./editor.ts";
+import type { LinkEdge } from "./link-edge.tsx";
 import { isError, isUnder, type Problem } from "./problems.ts";
 import type { StepNode } from "./step-node.tsx";
 
@@ -54,9 +55,12 @@ export function nodesOf(editor: Editor, showsWhole: boolean, onEnter: (prefix: s
   });
 }
 
-export const edgesOf = ({ outline, selection }: Editor): Edge[] =>
-  drawnLinks(outline).map(({ from, to, type, label = "" }) => ({
+export function edgesOf({ document, outline, selection }: Editor, isDragging: boolean): LinkEdge[] {
+  const ways = new Map((isDragging ? [] : waysOf(document, outline)).map((way) => [linkId(way), way]));
+  return drawnLinks(outline).map(({ from, to, type, label = "" }) => ({
     id: linkId({ from, to }),
+    type: "link",
+    data: { way: ways.get(linkId({ from, to })) },
     source: from,
     target: to,
     className: type,
@@ -65,3 +69,4 @@ export const edgesOf = ({ outline, selection }: Editor): Edge[] =>
     selected: selection.links.includes(linkId({ from, to })),
     markerEnd: ARROW,
   }));
+}

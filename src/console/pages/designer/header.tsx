@@ -50,9 +50,16 @@ export function RunButton({ name, isChanged }: { name: string; isChanged: boolea
   );
 }
 
-type VerdictProps = { problems: Problem[]; isCurrent: boolean; error: Error | null; onClick(): void };
+type VerdictProps = {
+  problems: Problem[];
+  isChecked: boolean;
+  isCurrent: boolean;
+  error: Error | null;
+  onClick(): void;
+};
 
-export function Verdict({ problems, isCurrent, error, onClick }: VerdictProps): ReactNode {
+export function Verdict({ problems, isChecked, isCurrent, error, onClick }: VerdictProps): ReactNode {
+  if (!isChecked && !error) return null;
   const errors = problems.filter(isError).length;
   const [tone, Icon, words] = error
     ? ["waiting", TriangleAlert, "Not checked"]

@@ -24,7 +24,8 @@ function Offers({ title, offers, hint, isSearched, onTake }: ShelfProps): ReactN
           key={JSON.stringify(offer.step)}
           type="button"
           className="offer"
-          title={offer.description}
+          data-step
+          title={offer.description.replaceAll("`", "")}
           disabled={!fits(editor, offer)}
           draggable={fits(editor, offer)}
           onDragStart={({ dataTransfer }) => dataTransfer.setData(OFFER_TYPE, JSON.stringify(offer))}
@@ -65,6 +66,7 @@ export function PalettePane({ isOpen, onClose }: { isOpen: boolean; onClose(): v
       <input
         className="input"
         type="search"
+        data-step={search ? undefined : true}
         aria-label="Search all kinds"
         placeholder="Search all kinds"
         value={search}

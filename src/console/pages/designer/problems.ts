@@ -51,7 +51,7 @@ export async function problemsOf(draft: Draft, listing: KindListing, signal?: Ab
 export function useProblems(
   draft: Draft | null,
   listing: KindListing,
-): { problems: Problem[]; isCurrent: boolean; error: Error | null } {
+): { problems: Problem[]; isChecked: boolean; isCurrent: boolean; error: Error | null } {
   const [settled, settle] = useState(draft);
   useEffect(() => {
     const timer = setTimeout(() => settle(draft), CHECK_AFTER_MS);
@@ -64,7 +64,10 @@ export function useProblems(
     gcTime: 0,
   });
   const isCurrent = settled === draft && data !== undefined && !isPlaceholderData;
-  return useMemo(() => ({ problems: data ?? [], isCurrent, error }), [data, isCurrent, error]);
+  return useMemo(
+    () => ({ problems: data ?? [], isChecked: data !== undefined, isCurrent, error }),
+    [data, isCurrent, error],
+  );
 }
 
 export const isUnder = ({ path = [] }: Problem, at: Path): boolean =>

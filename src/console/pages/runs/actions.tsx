@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Ban, Pause, Play, RotateCw, StepForward } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { BUILD } from "../../../protocol/builds.ts";
 import { hasEnded } from "../../../protocol/runs.ts";
 import { refresh } from "../../api/cache.ts";
 import type { RunRecord } from "../../api/records.ts";
@@ -85,9 +86,11 @@ export function RunActions({ run }: { run: RunRecord }): ReactNode {
         </Button>
       )}
       {hasEnded(run.status) ? (
-        <Button icon={RotateCw} onClick={() => setDialog("again")}>
-          Run again
-        </Button>
+        run.workflow !== BUILD && (
+          <Button icon={RotateCw} onClick={() => setDialog("again")}>
+            Run again
+          </Button>
+        )
       ) : (
         <Button look="danger" icon={Ban} onClick={() => setDialog("cancel")}>
           Cancel

@@ -2,6 +2,7 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { BUILD } from "../../../protocol/builds.ts";
 import { hasEnded } from "../../../protocol/runs.ts";
 import { path } from "../../api/request.ts";
 import { runsOf } from "../../api/runs.ts";
@@ -12,6 +13,7 @@ import { StatusIcon } from "../../components/status.tsx";
 import { Elapsed, formatTime } from "../../components/time.tsx";
 import { Section } from "../../components/workbench.tsx";
 import { Votes } from "../approvals/votes.tsx";
+import { BUILDS } from "../designer/addresses.ts";
 import { Data } from "./data.tsx";
 import type { RunView } from "./view.ts";
 
@@ -63,7 +65,7 @@ export function Overview({ run, history }: RunView): ReactNode {
   const facts = {
     Workflow: (
       <>
-        <Link className="link" href={path`/workflows/${workflow}`}>
+        <Link className="link" href={workflow === BUILD ? BUILDS + path`/${id}` : path`/workflows/${workflow}`}>
           {workflow}
         </Link>{" "}
         <code className="faint" title="The version that this run is pinned to">

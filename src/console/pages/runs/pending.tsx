@@ -3,6 +3,7 @@ import { UserCheck } from "lucide-react";
 import type { ReactNode } from "react";
 import { openGates } from "../../api/approvals.ts";
 import { ShowMore } from "../../components/states.tsx";
+import { Badge } from "../../components/status.tsx";
 import { Gate } from "../approvals/gate.tsx";
 
 export function PendingApprovals({ run }: { run: string }): ReactNode {
@@ -15,6 +16,12 @@ export function PendingApprovals({ run }: { run: string }): ReactNode {
       <div className="card-head" data-tone="waiting">
         <UserCheck className="toned" />
         <h2>Pending approvals</h2>
+        {gates.length > 1 && (
+          <Badge tone="waiting">
+            {gates.length}
+            {query.hasNextPage && "+"}
+          </Badge>
+        )}
       </div>
       <div className="urgent-gates">
         {gates.map((gate) => (

@@ -39,6 +39,7 @@ export function Timeline({ run, history, selected, onSelect }: RunView & { selec
             <button
               type="button"
               className="timeline-row pick"
+              data-step
               aria-pressed={id === selected}
               onClick={() => onSelect(id)}
             >

@@ -3,7 +3,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { Activity, Power, PowerOff, Trash2 } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import { useLocation } from "wouter";
-import { valueAt } from "../../../values/json.ts";
+import { tryParseJson, valueAt } from "../../../values/json.ts";
 import { reading, refresh } from "../../api/cache.ts";
 import type { WorkflowDetail } from "../../api/records.ts";
 import { path, request } from "../../api/request.ts";
@@ -76,7 +76,7 @@ function DeleteButton({ workflow: { name } }: Props): ReactNode {
   );
 }
 
-/** Only an operator may read it as it was written, with its comments. */
+/** Only an operator may read it as it was written, with its comments. JSON has none, and is often one line. */
 function useSource({ name, definition }: WorkflowDetail, isWanted: boolean): string | undefined {
   const isOperator = useIsOperator();
   const { data } = useQuery({
@@ -85,7 +85,11 @@ function useSource({ name, definition }: WorkflowDetail, isWanted: boolean): str
     refetchInterval: REFRESH_MS,
   });
   const written = isOperator ? data?.text : undefined;
-  return useMemo(() => (isWanted ? (written ?? yamlOf(definition)) : undefined), [isWanted, written, definition]);
+  return useMemo(() => {
+    if (!isWanted) return undefined;
+    const value = written === undefined ? definition : tryParseJson(written);
+    return value === undefined ? written : yamlOf(value);
+  }, [isWanted, written, definition]);
 }
 
 function Workflow({ workflow }: Props): ReactNode {

@@ -1,6 +1,6 @@
 /** Where the steps stand. A graph is arranged by itself until a step in it is moved; then `layout` has `site: [x, y]` for each. */
 import { type JsonObject, valueAt } from "../../../../values/json.ts";
-import { arrange, CARD, type Point } from "../../../components/graph/layout.ts";
+import { arrange, CARD, type PlacedLink, type Point } from "../../../components/graph/layout.ts";
 import type { Outline } from "../../../components/graph/outline.ts";
 import { outlineIn, type Scope } from "./scopes.ts";
 import { mapAt, put } from "./values.ts";
@@ -11,19 +11,25 @@ const STRIDE = { x: ROOM.width + 28, y: ROOM.height + 38 };
 
 export type Positions = Map<string, Point>;
 
-let last: { shape: string; positions: Positions } | undefined;
+export type Way = Pick<PlacedLink, "from" | "to" | "via" | "labelAt">;
+
+let last: { shape: string; positions: Positions; ways: Way[] } | undefined;
 
 /** Most edits leave the shape of the graph alone, and arranging a large one is slow. */
-function arranged(outline: Outline): Positions {
+function arranged(outline: Outline): { positions: Positions; ways: Way[] } {
   const shape = JSON.stringify([
     outline.steps.map(({ id }) => id),
     outline.links.map(({ from, to, label }) => [from, to, !label]),
   ]);
   if (last?.shape !== shape) {
-    const { boxes, width } = arrange(outline, () => ROOM);
-    last = { shape, positions: new Map([...boxes].map(([id, { x, y }]) => [id, { x: x - width / 2, y }])) };
+    const { boxes, links, width } = arrange(outline, () => ROOM);
+    const centred = ({ x, y }: Point): Point => ({ x: x - width / 2, y });
+    const ways = links
+      .filter(({ via, labelAt }) => via.length > 1 || labelAt)
+      .map(({ from, to, via, labelAt }) => ({ from, to, via: via.map(centred), labelAt: labelAt && centred(labelAt) }));
+    last = { shape, positions: new Map([...boxes].map(([id, box]) => [id, centred(box)])), ways };
   }
-  return last.positions;
+  return last;
 }
 
 export function pinnedIn(document: JsonObject, { steps }: Outline): Positions {
@@ -38,7 +44,7 @@ export function pinnedIn(document: JsonObject, { steps }: Outline): Positions {
 /** By id. Among pinned steps, one that is not takes the first free place under what leads to it. */
 export function positionsOf(document: JsonObject, outline: Outline): Positions {
   const positions = pinnedIn(document, outline);
-  if (!positions.size) return arranged(outline);
+  if (!positions.size) return arranged(outline).positions;
   for (const { id } of outline.steps.filter(({ id }) => !positions.has(id))) {
     const taken = [...positions.values()];
     const leader = outline.links.find(({ from, to }) => to === id && positions.has(from));
@@ -50,6 +56,10 @@ export function positionsOf(document: JsonObject, outline: Outline): Positions {
   }
   return positions;
 }
+
+/** The ways of the links that must go around something. Among pinned steps, a link goes straight. */
+export const waysOf = (document: JsonObject, outline: Outline): Way[] =>
+  pinnedIn(document, outline).size ? [] : arranged(outline).ways;
 
 export function pin(document: JsonObject, { prefix }: Scope, positions: Positions): JsonObject {
   const entries = [...positions].map(([id, { x, y }]) => [prefix + id, [Math.round(x) || 0, Math.round(y) || 0]]);

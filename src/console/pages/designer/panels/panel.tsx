@@ -19,7 +19,9 @@ export function Panel({ isReadable, followsSelection, onOpen }: PanelProps): Rea
   const isSingle = followsSelection && selection.steps.length + selection.links.length === 1;
   const step = isSingle && outline.steps.find(({ id }) => id === selection.steps[0]);
   const link = isSingle && !step && drawnLinks(outline).find((link) => linkId(link) === selection.links[0]);
-  if (step) return <StepProperties key={step.site} step={step} onOpen={onOpen} />;
+  // Not keyed by its id, or a rename would take the panel from under the cursor.
+  if (step)
+    return <StepProperties key={`${scope.prefix} ${outline.steps.indexOf(step)}`} step={step} onOpen={onOpen} />;
   if (link) {
     return (
       <div className="panel card">

@@ -20,6 +20,9 @@ const USUAL = 3;
 
 type Props = { step: OutlineStep };
 
+const withCode = (text: string): ReactNode =>
+  text.split("`").map((piece, at) => (at % 2 ? <code key={at}>{piece}</code> : piece));
+
 /** It does what dragging a link does, for the keyboard and for a finger. */
 function Leaders({ step: { id } }: Props): ReactNode {
   const { outline, scope, isReadOnly, edit } = useEditor();
@@ -154,7 +157,7 @@ export function StepProperties({ step, onOpen }: Props & { onOpen(problem: Probl
       <div className="section">
         {kind && (
           <p className="faint small">
-            <code>{kind.name}</code>: {kind.summary}.
+            <code>{kind.name}</code>: {withCode(kind.summary)}.
           </p>
         )}
         <fieldset className="form" disabled={isReadOnly}>
