@@ -1,10 +1,10 @@
 /** Reads what the user gives a command: inputs, answers and variables. */
 import { parseEnv } from "node:util";
-import { readText } from "../config/reading.ts";
+import { readText, UnreadableError } from "../config/reading.ts";
 import type { GateRecord } from "../operations/records.ts";
 import { isObject, type Json, parseJson, tryParseJson } from "../values/json.ts";
 import { inMib, MAX_REQUEST_BYTES } from "../values/limits.ts";
-import { messageOf, shorten } from "../values/text.ts";
+import { decodeUtf8, messageOf, shorten } from "../values/text.ts";
 import { UsageError } from "./exit.ts";
 
 export type InputOptions = { input?: string; inputFile?: string };
@@ -21,7 +21,11 @@ async function readStdin(): Promise<string> {
     if (bytes > MAX_REQUEST_BYTES) throw new UsageError(`stdin is over the limit of ${inMib(MAX_REQUEST_BYTES)}`);
     chunks.push(chunk);
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  try {
+    return decodeUtf8(Buffer.concat(chunks));
+  } catch (error) {
+    throw new UnreadableError("stdin", error);
+  }
 }
 
 export async function inputsOf({ input, inputFile }: InputOptions): Promise<Json | undefined> {

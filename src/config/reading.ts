@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { inMib, MAX_DOCUMENT_BYTES } from "../values/limits.ts";
-import { messageOf } from "../values/text.ts";
+import { decodeUtf8, messageOf } from "../values/text.ts";
 
 const REASONS = new Map([
   ["ENOENT", "there is no such file or folder"],
@@ -19,7 +19,7 @@ export class UnreadableError extends Error {
 export function readText(file: string, maxBytes = MAX_DOCUMENT_BYTES): string {
   try {
     if (statSync(file).size > maxBytes) throw `it is over the limit of ${inMib(maxBytes)}`;
-    return new TextDecoder().decode(readFileSync(file));
+    return decodeUtf8(readFileSync(file));
   } catch (error) {
     throw new UnreadableError(file, error);
   }

@@ -3,12 +3,13 @@ import { type Action, type Failure, fail, type Success } from "../kinds/kind.ts"
 import { retryDelayMs } from "../language/retry.ts";
 import type { Cause, SettledStatus } from "../protocol/runs.ts";
 import type { Stored } from "../protocol/stored.ts";
+import { measured } from "../values/ajv.ts";
 import type { Json } from "../values/json.ts";
 import { MAX_DURATION_MS, MAX_GATHERED_BYTES, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { messageOf, shorten } from "../values/text.ts";
 import { endBody } from "./bodies.ts";
 import { MAX_ERROR_LENGTH, type Machine } from "./machine.ts";
-import { seededRandom } from "./names.ts";
+import { OPERATIONS_PER_STEP, seededRandom } from "./names.ts";
 import type { Place, Scope } from "./place.ts";
 import { reportOutcome } from "./policies/clearance.ts";
 import { markIfKept } from "./retrying/keeping.ts";
@@ -79,18 +80,25 @@ async function accept(
   place: Place,
   { output, shown, write, isHandle }: Omit<Success, "type">,
 ): Promise<Failure | undefined> {
-  const prepared = write ? await machine.data.using(() => machine.vars.prepare(write)) : { value: undefined };
+  // A schema's work counts as effort, or a slice of many steps could last for minutes.
+  const cost = { write: 0, output: 0 };
+  const prepared = write
+    ? await machine.data.using(() => measured(cost, "write", () => machine.vars.prepare(write)))
+    : { value: undefined };
   try {
     if ("error" in prepared) throw prepared.error;
     if (shown !== undefined) place.state.shown = storeOutput(machine, place, shown);
     place.state.output = storeOutput(machine, place, output);
-    const mismatch = !isHandle && place.step.outputSchema?.mismatch(output, "output");
+    const schema = isHandle ? undefined : place.step.outputSchema;
+    const mismatch = schema && measured(cost, "output", () => schema.mismatch(output, "output"));
     if (mismatch) throw new Error(`the output does not match output_schema: ${mismatch}`);
     if (write && prepared.value) machine.vars.write(write.name, prepared.value);
     if (write) machine.changedScopes.add("");
     if (write) note(place, { write: { name: write.name, mode: write.mode } });
   } catch (error) {
     return fail(messageOf(error));
+  } finally {
+    machine.effort += (cost.write + cost.output) / OPERATIONS_PER_STEP;
   }
 }
 

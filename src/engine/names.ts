@@ -193,8 +193,15 @@ class Context implements StepContext {
   }
 
   readonly isWrittenOut: StepContext["isWrittenOut"] = (...path) => this.place.step.fields.isWrittenOut(path);
-  readonly evaluate: StepContext["evaluate"] = (expression, locals) => expression.evaluate(this.#seeing(locals));
-  readonly holds: StepContext["holds"] = (expression, locals) => holds(expression, this.#seeing(locals));
+  readonly evaluate: StepContext["evaluate"] = (expression, locals) =>
+    this.#inTurn(() => expression.evaluate(this.#seeing(locals)));
+  readonly holds: StepContext["holds"] = (expression, locals) =>
+    this.#inTurn(() => holds(expression, this.#seeing(locals)));
+
+  #inTurn<Value>(work: () => Value): Value | Promise<Awaited<Value>> {
+    const rest = this.environment.meter.rest();
+    return rest ? (rest.then(work) as Promise<Awaited<Value>>) : work();
+  }
 
   #seeing(locals?: JsonObject): Environment {
     const { environment } = this;
@@ -207,7 +214,7 @@ function environmentAt(machine: Machine, place: Place, recall: Recall, meter: Me
   return { names: namesAt(machine, place, recall), now: machine.now, meter, random };
 }
 
-const OPERATIONS_PER_STEP = 100;
+export const OPERATIONS_PER_STEP = 100;
 
 /** Computes something from a step's data. An expression's error comes back as a value; the store's is thrown. */
 export async function compute<Value>(

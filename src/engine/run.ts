@@ -10,6 +10,7 @@ import type { Moment } from "../protocol/catalog.ts";
 import type { MemoryReader } from "../protocol/memory.ts";
 import type { HistoryEntry, RunEvent, StartRequest } from "../protocol/runs.ts";
 import type { PageReader } from "../protocol/stored.ts";
+import { Pace } from "../values/work.ts";
 import { begin } from "./attempts.ts";
 import { isDurable } from "./durability.ts";
 import { onEvent, onTimer } from "./events.ts";
@@ -124,8 +125,10 @@ export class Run {
   async work(maxCalls: number): Promise<void> {
     const machine = this.#machine;
     const { ready } = this.state;
+    const pace = new Pace();
     let calls = 0;
     for (await reconsider(machine); !machine.hasEnded && !this.needsSave; await reconsider(machine)) {
+      if (pace.isDue) await pace.rest();
       machine.effort++;
       const timer = takeDueTimer(this.state, machine.now);
       if (timer) {

@@ -109,7 +109,10 @@ export function fromCel(value: CelValue, meter: Meter): Json {
   if (cel().isCelList(value)) return Array.from(value, (element) => fromCel(element, meter));
   if (cel().isCelMap(value)) return fromCelMap(value, meter);
   if (cel().isCelType(value)) return value.name;
-  if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
+  if (value instanceof Uint8Array) {
+    meter.spend(value.length / 64);
+    return Buffer.from(value).toString("base64");
+  }
   return protobuf().toJson(value.desc, value.message) as Json;
 }
 

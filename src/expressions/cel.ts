@@ -4,11 +4,13 @@ import { cel, celExtensions, lazily } from "../values/libraries.ts";
 import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { LinearRegExp } from "../values/regex.ts";
 import { bounded } from "../values/size.ts";
-import { didYouMean, messageOf, shorten } from "../values/text.ts";
+import { didYouMean, shorten } from "../values/text.ts";
+import { withoutStacks } from "../values/work.ts";
+import { spendOnScan, tolled, weightOf } from "./cel-cost.ts";
 import { methods } from "./cel-methods.ts";
 import { readingsIn } from "./cel-readings.ts";
 import { fromCel, joinLists, toCel } from "./cel-values.ts";
-import { type Environment, Expression, Meter, type Reading } from "./expression.ts";
+import { admit, type Environment, Expression, Meter, type Reading, syntaxFaultOf } from "./expression.ts";
 
 type Node = ReturnType<typeof parse>["expr"];
 
@@ -28,18 +30,6 @@ function checkJoined({ length: left }: { length: number }, { length: right }: { 
   if (left + right > MAX_VALUE_BYTES) throw new Error(`the joined text is over the limit of ${inMib(MAX_VALUE_BYTES)}`);
 }
 
-function spendOnText(value: CelValue): void {
-  if (typeof value === "string" || value instanceof Uint8Array) meter.spend(value.length / 64);
-}
-
-/** Comparing two values may visit every part of them. */
-function spendOnParts(value: CelValue): void {
-  meter.spend(1 / 4);
-  if (cel().isCelList(value)) for (const element of value) spendOnParts(element);
-  else if (cel().isCelMap(value)) for (const [, child] of value) spendOnParts(child);
-  else meter.spendOn(value);
-}
-
 const environment = lazily((): CelEnv => {
   const { CelScalar, celEnv, celFunc, listType, mapType } = cel();
   const { BOOL, BYTES, DOUBLE, DYN, INT, STRING } = CelScalar;
@@ -53,11 +43,12 @@ const environment = lazily((): CelEnv => {
       return value;
     });
 
+  const standard = celEnv({ funcs: [...celExtensions().strings, ...methods()] }).funcs;
+
   return celEnv({
-    re2: { compile: (pattern) => new LinearRegExp(pattern, (operations) => meter.spend(operations)) },
+    re2: { compile: (pattern) => new LinearRegExp(pattern, (operations, key) => meter.spend(operations, key)) },
     funcs: [
-      ...celExtensions().strings,
-      ...methods(),
+      ...tolled(standard, () => meter),
       ...Object.entries(ARITHMETIC).flatMap(([operator, apply]) => [
         celFunc(operator, [INT, DOUBLE], DOUBLE, (left, right) => apply(Number(left), right)),
         celFunc(operator, [DOUBLE, INT], DOUBLE, (left, right) => apply(left, Number(right))),
@@ -84,19 +75,15 @@ const environment = lazily((): CelEnv => {
         meter.spend(Number(operations));
         return proceed;
       }),
-      toll("@scan", (value) =>
-        cel().isCelList(value) || cel().isCelMap(value) ? meter.spend(value.size / 8) : meter.spendOn(value),
-      ),
-      toll("@search", (value) => cel().isCelList(value) && meter.spend(value.size / 8)),
-      toll("@compare", spendOnParts),
-      toll("@count", spendOnText),
+      toll("@scan", (value) => spendOnScan(value, meter)),
+      toll("@compare", (value) => meter.spend(weightOf(value))),
+      toll("@count", (value) => cel().isCelList(value) || spendOnScan(value, meter, 4)),
     ],
   });
 });
 
 /** Calls whose cost does not grow with their operands, or that count it themselves. */
 const CHEAP = new Set([
-  "_[_]",
   "_?_:_",
   "_&&_",
   "_||_",
@@ -111,6 +98,12 @@ const CHEAP = new Set([
   "@not_strictly_false",
 ]);
 
+/** Where a key stands among the operands. */
+const BY_KEY = new Map([
+  ["_[_]", 1],
+  ["@in", 0],
+]);
+
 const nodeOf = (exprKind: object): Node => ({ $typeName: "cel.expr.Expr", id: 0n, exprKind }) as Node;
 const call = (name: string, ...args: Node[]): Node => nodeOf({ case: "callExpr", value: { function: name, args } });
 const constant = (kind: string, value: unknown): Node =>
@@ -118,10 +111,9 @@ const constant = (kind: string, value: unknown): Node =>
 const isConstant = ({ exprKind }: Node): boolean => exprKind.case === "constExpr";
 const charged = (toll: string, node: Node): Node => (isConstant(node) ? node : call(toll, node));
 
-/** What a call's operand is charged for, by its position. */
-function tollOf(name: string, position: number): string {
+/** What a call's operands are charged for. */
+function tollOf(name: string): string {
   if (name === "size") return "@count";
-  if (name === "@in") return position === 0 ? "@compare" : "@search";
   return isEquality(name) ? "@compare" : "@scan";
 }
 
@@ -154,10 +146,16 @@ function instrument(node: Node | undefined, names: Set<string>): number {
     case "callExpr": {
       const { value } = exprKind;
       const size = sum(value.target, ...value.args);
+      // To look a text up, all of it is read.
+      if (BY_KEY.has(value.function)) {
+        const at = BY_KEY.get(value.function) as number;
+        value.args[at] = charged("@scan", value.args[at] as Node);
+        return size;
+      }
       if (CHEAP.has(value.function) || (isEquality(value.function) && value.args.some(isConstant))) return size;
-      value.args = value.args.map((operand, position) => charged(tollOf(value.function, position), operand));
+      value.args = value.args.map((operand) => charged(tollOf(value.function), operand));
       // `strings.quote(x)` is a namespace, not a value.
-      if (value.target && value.function !== "quote") value.target = charged(tollOf(value.function, 0), value.target);
+      if (value.target && value.function !== "quote") value.target = charged(tollOf(value.function), value.target);
       return size;
     }
     case "comprehensionExpr": {
@@ -183,6 +181,7 @@ export class CelExpression extends Expression {
 
   constructor(source: string) {
     super(source.trim());
+    admit(this.source, 60, 4);
     try {
       // The parser ends a comment only at a line break.
       const parsed = cel().parse(`${this.source}\n`);
@@ -190,7 +189,7 @@ export class CelExpression extends Expression {
       this.#size = instrument(parsed.expr, this.#names);
       this.#program = cel().plan(environment(), parsed);
     } catch (error) {
-      const cause = shorten(messageOf(error).replace(/^<input>:/, "at "), 200);
+      const cause = shorten(syntaxFaultOf(error).replace(/^<input>:/, "at "), 200);
       throw new Error(`CEL syntax error in "${shorten(this.source, 80)}": ${cause}`);
     }
   }
@@ -203,7 +202,7 @@ export class CelExpression extends Expression {
     }
     meter = stepMeter;
     meter.beginExpression();
-    const result = this.#program(bindings);
+    const result = withoutStacks(() => this.#program(bindings));
     // CEL's `||` can swallow the meter's error, so it is asked once more.
     meter.spend(this.#size / 8);
     if (!cel().isCelError(result)) return bounded(fromCel(result, meter));

@@ -4,6 +4,7 @@
  */
 import { type Json, TooDeepError } from "../values/json.ts";
 import { MAX_JSON_DEPTH } from "../values/limits.ts";
+import { searchCost } from "../values/work.ts";
 import { MAX_EXPRESSION_OPERATIONS, type Meter } from "./expression.ts";
 import { isLazy, lazyObject } from "./lazy.ts";
 
@@ -23,6 +24,11 @@ export function viewer(meter: Meter): (value: Json) => Json {
   const traps: ProxyHandler<object> = {
     get: (target, key) => (key === TARGET ? target : childOf(target, key)),
     set: () => true,
+    ownKeys(target) {
+      const keys = Reflect.ownKeys(target);
+      meter.spend(keys.length);
+      return keys;
+    },
   };
   /** A proxy asks its target about each key that is merely probed, such as `then`, which memory would have to fetch. */
   const lazyView = (object: object): Json =>
@@ -39,11 +45,36 @@ export function viewer(meter: Meter): (value: Json) => Json {
   return view;
 }
 
+const sizeOf = (value: unknown): number => (typeof value === "string" || Array.isArray(value) ? value.length : 0);
+const perCharacter = (operations: number) => (text: unknown) => sizeOf(text) * operations;
+const search = (text = "", needle: unknown): number => (typeof needle === "string" ? searchCost(text, needle) : 0);
+export const pictureCost = (picture = ""): number => 10 + picture.length ** 2 / 64;
+
+/** The operations of a call, for the functions whose work the sizes of their operands and result do not show. */
+export const TOLLS: Record<string, (a: never, b: never, c: never) => number> = {
+  ...Object.fromEntries(
+    ["trim", "base64encode", "base64decode", "encodeUrl", "encodeUrlComponent", "decodeUrl", "decodeUrlComponent"].map(
+      (name) => [name, perCharacter(1 / 32)],
+    ),
+  ),
+  ...{ contains: search, substringBefore: search, substringAfter: search, split: search },
+  replace: (text, needle) => search(text, needle) + sizeOf(text) / 32,
+  join: (list, separator) => (sizeOf(list) * (1 + sizeOf(separator))) / 32,
+  append: (left, right) => (sizeOf(left) + sizeOf(right)) / 64,
+  eval: perCharacter(2),
+  ...Object.fromEntries(
+    ["formatNumber", "formatInteger", "parseInteger", "fromMillis"].map((name) => [
+      name,
+      (_: never, picture: string) => pictureCost(picture),
+    ]),
+  ),
+};
+
 /** The functions and operators that walk all of an operand, and how many plain walks that is worth. */
 const WALKS = new Map(
   Object.entries({
     ...{ "=": 1, "!=": 1, "&": 1, boolean: 1, not: 1 },
-    ...{ string: 2, clone: 4, distinct: 4, length: 4, substring: 4, pad: 4, sort: 16, eval: 128 },
+    ...{ string: 2, clone: 4, distinct: 4, length: 4, substring: 4, pad: 4, sort: 16 },
   }),
 );
 const LITERALS = ["string", "number", "value"];
@@ -58,7 +89,12 @@ function operandsOf(node: Node): [name: unknown, operands: Node[]] {
   return [value, value !== "&" && [lhs, rhs].some((side) => LITERALS.includes(side.type ?? "")) ? [] : [lhs, rhs]];
 }
 
+/** By the key and by the value of each pair in a grouping, its key. */
+const groupKeys = new WeakMap<Node, Node>();
+
 export function markOperandsOf(node: Node): void {
+  const pairs = (node.group as Node | undefined)?.lhs ?? (node.type === "unary" && node.value === "{" ? node.lhs : []);
+  for (const [key, value] of pairs as [Node, Node][]) groupKeys.set(key, key).set(value, key);
   const [name, operands] = operandsOf(node);
   const walks = WALKS.get(String(name));
   if (walks) for (const operand of operands) walksByOperand.set(operand, walks);
@@ -69,12 +105,17 @@ const OPERATIONS_PER_PART = 1 / 4;
 /** For one evaluation. */
 export class Scales {
   readonly #weights = new WeakMap<object, number>();
+  /** By a grouping's key, the size of each group so far. */
+  readonly #groups = new Map<Node, Map<unknown, number>>();
 
   constructor(private readonly meter: Meter) {}
 
   charge(node: Node, result: unknown): void {
     const { meter } = this;
     meter.spend(1);
+    const key = groupKeys.get(node);
+    if (key === node) this.#join(key, result);
+    else if (key) this.#groups.delete(key);
     const walks = walksByOperand.get(node);
     if (isView(result)) {
       const viewed = result[TARGET];
@@ -85,6 +126,14 @@ export class Scales {
     // A value that holds one part many times is cheap to make, and too much for any function that it may reach.
     if (walks || weight > MAX_EXPRESSION_OPERATIONS) meter.spend(weight * (walks ?? 1));
     else meter.spendOn(result);
+  }
+
+  /** The library copies a group for each member that joins it. */
+  #join(key: Node, name: unknown): void {
+    const sizes = this.#groups.get(key) ?? new Map<unknown, number>();
+    const size = sizes.get(name) ?? 0;
+    this.#groups.set(key, sizes.set(name, size + 1));
+    if (name !== undefined) this.meter.spend(size / 1024);
   }
 
   /** The operations of one walk through a value. */

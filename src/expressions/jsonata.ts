@@ -5,8 +5,8 @@ import { inMib, MAX_JSON_DEPTH, MAX_VALUE_BYTES } from "../values/limits.ts";
 import { LinearRegExp } from "../values/regex.ts";
 import { bounded } from "../values/size.ts";
 import { messageOf, shorten } from "../values/text.ts";
-import { type Environment, Expression, type Meter, type Reading } from "./expression.ts";
-import { isView, markOperandsOf, type Node, Scales, TARGET, viewer } from "./jsonata-cost.ts";
+import { admit, type Environment, Expression, type Meter, type Reading, syntaxFaultOf } from "./expression.ts";
+import { isView, markOperandsOf, type Node, pictureCost, Scales, TARGET, TOLLS, viewer } from "./jsonata-cost.ts";
 import { readingsIn, rootsOf } from "./jsonata-readings.ts";
 import { settle } from "./lazy.ts";
 
@@ -31,7 +31,7 @@ const runOf = (frame: Frame): Evaluation => frame.base.lookup(RUN) as Evaluation
 function regexEngineOf({ meter }: Environment): unknown {
   // JSONata calls it with `new`.
   function Engine(pattern: RegExp): LinearRegExp {
-    return new LinearRegExp(pattern, (operations) => meter.spend(operations));
+    return new LinearRegExp(pattern, (operations, key) => meter.spend(operations, key));
   }
   return Engine;
 }
@@ -40,6 +40,21 @@ const builtIn = (name: string): Promise<{ implementation(...args: unknown[]): Js
   jsonataParser()(name).evaluate(null);
 const toMillis = lazily(() => builtIn("$toMillis"));
 const pad = lazily(() => builtIn("$pad"));
+
+/** The functions of `TOLLS`, each of which now pays before it works. */
+const tolled = lazily(async () => {
+  const entries = Object.entries(TOLLS).map(async ([name, toll]) => {
+    const original = await builtIn(`$${name}`);
+    // JSONata reads the parameters' names from the source for `$f(?, 1)`, and their number for `$map(list, $f)`.
+    function implementation(this: Focus, a: never, b: never, c: never, d: never): Json {
+      runOf(this.environment).meter.spend(toll(a, b, c));
+      return original.implementation.call(this, a, b, c, d);
+    }
+    Object.defineProperty(implementation, "length", { value: original.implementation.length });
+    return [name, { ...original, implementation }];
+  });
+  return Object.fromEntries(await Promise.all(entries));
+});
 
 /** Replaces each function that reads the host's clock, zone or random numbers, or whose cost has no bound. */
 function makeRepeatable(expression: jsonata.Expression): void {
@@ -55,6 +70,7 @@ function makeRepeatable(expression: jsonata.Expression): void {
     return drawn?.sort((a, b) => a.rank - b.rank).map(({ element }) => element);
   });
   define("toMillis", "<s-s?:n>", async function (timestamp?: string, picture?: string) {
+    runOf(this.environment).meter.spend(pictureCost(picture));
     const zoneless = picture === undefined && /T[\d:.]+$/.test(timestamp ?? "");
     return (await toMillis()).implementation.call(this, zoneless ? `${timestamp}Z` : timestamp, picture);
   });
@@ -77,9 +93,11 @@ function makeRepeatable(expression: jsonata.Expression): void {
     Object.defineProperty(frame, "timestamp", { get: () => new Date(runOf(frame).now), set() {} });
     if (!outer.base) Object.defineProperty(frame, "RegexEngine", { get: () => regexEngineOf(runOf(frame)), set() {} });
   });
-  expression.assign(EXIT_HOOK as never, (node: Node, _input: unknown, frame: Frame, result: unknown) =>
-    runOf(frame).scales.charge(node, result),
-  );
+  expression.assign(EXIT_HOOK as never, (node: Node, _input: unknown, frame: Frame, result: unknown) => {
+    const { scales, meter } = runOf(frame);
+    scales.charge(node, result);
+    return meter.rest();
+  });
 }
 
 function toJson(value: unknown, meter: Meter, depth = 0): Json {
@@ -108,15 +126,17 @@ export class JsonataExpression extends Expression {
   override readonly roots: readonly string[];
   override readonly readings: readonly Reading[];
   readonly #compiled: jsonata.Expression;
+  #isTolled = false;
 
   constructor(source: string) {
     super(source.trim());
+    admit(this.source, 200, 1);
     const options = { stack: MAX_OPEN_EVALUATIONS, sequence: MAX_SEQUENCE };
     try {
       this.#compiled = jsonataParser()(source, options as jsonata.JsonataOptions);
       prepare(this.#compiled.ast());
     } catch (error) {
-      throw new Error(`JSONata syntax error in ${this.#shown}: ${messageOf(error)}`);
+      throw new Error(`JSONata syntax error in ${this.#shown}: ${syntaxFaultOf(error)}`);
     }
     this.roots = rootsOf(this.#compiled.ast());
     this.readings = readingsIn(this.#compiled.ast());
@@ -130,6 +150,8 @@ export class JsonataExpression extends Expression {
   async evaluate(environment: Environment): Promise<Json> {
     const { names, meter } = environment;
     const evaluation: Evaluation = { ...environment, scales: new Scales(meter) };
+    if (!this.#isTolled) for (const [name, func] of Object.entries(await tolled())) this.#compiled.assign(name, func);
+    this.#isTolled = true;
     meter.beginExpression();
     try {
       const result = await this.#compiled.evaluate(viewer(meter)(names), { [RUN]: evaluation });

@@ -1,6 +1,6 @@
 import { isObject, type Json, tryParseJson, valueAt } from "../values/json.ts";
-import { didYouMean } from "../values/text.ts";
-import { type Environment, Expression, type Reading } from "./expression.ts";
+import { didYouMean, shorten } from "../values/text.ts";
+import { admit, type Environment, Expression, type Reading } from "./expression.ts";
 import { follow, settle } from "./lazy.ts";
 
 /** `a.b.0.c`, `a.b[0].c` or a JSON pointer. */
@@ -11,7 +11,9 @@ export function parsePath(path: string): string[] {
   }
   const keys = path.replaceAll(/\[(\d+)\]/g, ".$1").split(".");
   if (keys.every((key) => /^[^\s{}[\]()"'|]+$/.test(key))) return keys;
-  throw new Error(`"${path}" is not a path: write a.b.0.c or a JSON pointer, and use CEL: or \${…} to compute a value`);
+  throw new Error(
+    `"${shorten(path, 200)}" is not a path: write a.b.0.c or a JSON pointer, and use CEL: or \${…} to compute a value`,
+  );
 }
 
 /** What stands between `{{` and `}}`: a path, and after `|` a fallback for when it is missing. */
@@ -21,6 +23,7 @@ export class PathExpression extends Expression {
   readonly #fallback: Json | undefined;
 
   constructor(source: string) {
+    admit(source, 15, 1 / 2);
     const bar = source.indexOf("|");
     super((bar < 0 ? source : source.slice(0, bar)).trim());
     this.keys = parsePath(this.source);
@@ -40,6 +43,6 @@ export class PathExpression extends Expression {
     const parent = valueAt(names, this.keys.slice(0, missing));
     const isListable = isObject(parent) && parent !== names.memory;
     const hint = isListable ? didYouMean(this.keys[missing] ?? "", Object.keys(parent)) : "";
-    throw new Error(`missing path ${this.source}${hint}`);
+    throw new Error(`missing path ${shorten(this.source, 200)}${hint}`);
   }
 }

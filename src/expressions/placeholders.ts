@@ -1,7 +1,9 @@
 /** Splits a string of a document into literal text, secret references and expressions. */
 import { tryParseJson } from "../values/json.ts";
+import { MAX_EXPRESSION_LENGTH } from "../values/limits.ts";
 import { parseSecretReference, type SecretReference } from "../values/secret-text.ts";
 import { messageOf, shorten } from "../values/text.ts";
+import { spendOnLoad } from "../values/work.ts";
 import { CelExpression } from "./cel.ts";
 import type { Expression } from "./expression.ts";
 import { JsonataExpression } from "./jsonata.ts";
@@ -43,7 +45,10 @@ function readBraces(text: string, start: number): [Part, number] {
   // A JSON fallback may hold braces of its own.
   const opener = /^[^|]*\|\s*(?=[{["])/.exec(text.slice(start, end))?.[0];
   if (opener) {
-    const closesJson = (at: number): boolean => tryParseJson(text.slice(start + opener.length, at)) !== undefined;
+    const closesJson = (at: number): boolean => {
+      spendOnLoad(30 + (at - start) / 8);
+      return tryParseJson(text.slice(start + opener.length, at)) !== undefined;
+    };
     end = [...positionsOf("}}", text, start)].find(closesJson) ?? end;
   }
   const inner = text.slice(start, end);
@@ -60,6 +65,7 @@ function readJsonata(text: string, start: number): [Part, number] {
       return [new JsonataExpression(text.slice(start, end)), end + 1];
     } catch (error) {
       failure = error;
+      if (end - start > MAX_EXPRESSION_LENGTH) break;
     }
   }
   const looksLikeShell = /^[A-Z_][A-Z\d_]*[:#%/]/.test(text.slice(start, start + 100));

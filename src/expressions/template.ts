@@ -60,6 +60,8 @@ export class Template {
     const values: Json[] = [];
     let bytes = 0;
     for (const expression of this.#expressions) {
+      const rest = environment.meter.rest();
+      if (rest) await rest;
       const result = expression.evaluate(environment);
       const value = result instanceof Promise ? await result : result;
       values.push(value);

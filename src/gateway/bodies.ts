@@ -1,11 +1,11 @@
 /** Fastify's content-type parsers. Each is given the whole body as bytes. */
 import { Refusal } from "../operations/refusal.ts";
 import { type Json, parseJson } from "../values/json.ts";
-import { messageOf, shorten } from "../values/text.ts";
+import { decodeUtf8, messageOf, shorten } from "../values/text.ts";
 
 export async function readText(_: unknown, body: Buffer): Promise<string> {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(body);
+    return decodeUtf8(body);
   } catch {
     throw new Refusal("malformed", "the body is not UTF-8 text");
   }

@@ -4,11 +4,14 @@ import type { Kind } from "../kinds/kind.ts";
 import { isObject, type Json, type JsonObject } from "../values/json.ts";
 import { MAX_BODY_DEPTH } from "../values/limits.ts";
 import { NAME_PATTERN, NAME_RULE, unknownField } from "../values/shapes.ts";
+import { spendOnLoad } from "../values/work.ts";
 import { withGuard } from "./decision-guards.ts";
 import type { Graph } from "./definition.ts";
 import { link } from "./links.ts";
 import type { Report } from "./report.ts";
 import { compileStep, type Draft, type Surroundings } from "./step.ts";
+
+const OPERATIONS_PER_STEP = 150;
 
 type Around = Omit<Surroundings, "compileBodies">;
 
@@ -31,6 +34,7 @@ export function compileGraph(steps: JsonObject, around: Around, depth: number, r
     compileBodies: (kind, written, inner, report) => compileBodies(kind, written, inner, depth + 1, report),
   };
   const drafts = Object.entries(steps).flatMap(([id, written]) => {
+    spendOnLoad(OPERATIONS_PER_STEP);
     if (!NAME_PATTERN.test(id)) report.error([id], `step id "${id}" ${NAME_RULE}`, true);
     return withGuard(compileStep(id, written, surroundings, report), written, surroundings, report);
   });

@@ -1,5 +1,6 @@
 /** Joins the steps of one graph by their dependencies and routing edges, and checks its shape. */
 import { didYouMean } from "../values/text.ts";
+import { spendOnLoad } from "../values/work.ts";
 import { downstreamOf, type Graph, type Step } from "./definition.ts";
 import type { Draft } from "./step.ts";
 
@@ -111,7 +112,9 @@ export function link(drafts: Draft[], isBody: boolean): Graph {
       if (!router || !target) continue;
       const isDependent = target.needs.includes(router);
       // An edge that would close a cycle sends the run back, and nothing waits for it.
-      if (!isDependent && downstreamOf(target).has(router)) continue;
+      const downstream = isDependent ? undefined : downstreamOf(target);
+      spendOnLoad((downstream?.size ?? 0) / 4 + (target.needs.length + target.routers.length) / 256);
+      if (downstream?.has(router)) continue;
       if (!target.routers.includes(router)) {
         target.routers.push(router);
         if (!isDependent) router.followers.push(target);

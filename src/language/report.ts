@@ -2,6 +2,9 @@ import type { Reading } from "../expressions/expression.ts";
 import type { Limits } from "../kinds/kind.ts";
 import type { Path } from "../values/json.ts";
 import type { Finding } from "../values/shapes.ts";
+import { spendOnLoad } from "../values/work.ts";
+
+const OPERATIONS_PER_PROBLEM = 20;
 
 export interface Problem extends Finding {
   severity: "error" | "warning";
@@ -55,6 +58,7 @@ export class Report {
 
   add(findings: Finding[] = [], severity: Problem["severity"] = "error"): void {
     for (const { path, message, atKey } of findings) {
+      spendOnLoad(OPERATIONS_PER_PROBLEM);
       const prefix = this.subject && `${this.subject}: `;
       this.problems.push({ severity, path: [...this.base, ...path], message: prefix + message, atKey });
     }

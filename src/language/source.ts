@@ -1,5 +1,6 @@
 /** The text of a YAML or JSON file, and where in it each value stands. */
 import {
+  type Alias,
   type Document,
   isAlias,
   isMap,
@@ -11,10 +12,10 @@ import {
   visit,
   type YAMLError,
 } from "yaml";
-import type { Json, Path } from "../values/json.ts";
-import { inMib, MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH } from "../values/limits.ts";
-import { messageOf, withoutBom } from "../values/text.ts";
-import { parseYaml, yamlToJson } from "../values/yaml.ts";
+import { type Json, type Path, TooDeepError } from "../values/json.ts";
+import { inMib, MAX_DIAGNOSTICS, MAX_DOCUMENT_BYTES, MAX_JSON_DEPTH } from "../values/limits.ts";
+import { messageOf, shorten, withoutBom } from "../values/text.ts";
+import { anchoredIn, isMergeKey, parseYaml, yamlToJson } from "../values/yaml.ts";
 import { placeOf } from "./places.ts";
 import type { Problem } from "./report.ts";
 
@@ -38,9 +39,20 @@ export const hasErrors = (diagnostics: Diagnostic[]): boolean =>
 
 const TOO_DEEP = `the document is nested deeper than the limit of ${MAX_JSON_DEPTH} levels`;
 
+const MAX_MESSAGE_LENGTH = 2000;
+
 const QUOTE_CRON = 'YAML cannot read a value that starts with * or @; put the pattern in quotes: "*/5 * * * *"';
 
+const MERGE = String(Symbol("<<"));
 const keyOf = (key: unknown): string => String(isScalar(key) ? (key.value ?? "") : key);
+
+/** Of very many problems, the first errors, and one that counts the rest. */
+function foremost(problems: Problem[]): Problem[] {
+  if (problems.length <= MAX_DIAGNOSTICS) return problems;
+  const ranked = problems.toSorted((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));
+  const message = `${problems.length - MAX_DIAGNOSTICS} more problems are not shown`;
+  return [...ranked.slice(0, MAX_DIAGNOSTICS), { ...(ranked[MAX_DIAGNOSTICS] as Problem), message }];
+}
 
 export class Source {
   /** Undefined if the text cannot be read; `faults` says why. */
@@ -50,6 +62,7 @@ export class Source {
   /** By map, so that placing many faults does not search it for each. */
   readonly #pairs = new Map<Node, Map<string, Pair>>();
   readonly #document: Document.Parsed | undefined;
+  readonly #anchored = new Map<Alias, Node | undefined>();
 
   constructor(
     readonly file: string,
@@ -61,21 +74,23 @@ export class Source {
         throw new Error(`the document is over the limit of ${inMib(MAX_DOCUMENT_BYTES)}`);
       if (text.includes("\0")) throw new Error("the file is not UTF-8 text; save it as UTF-8");
       this.#document = parseYaml(text, this.#lines);
-      for (const error of this.#document.errors) this.#fault(error.pos[0], explain(error, text));
+      this.#anchored = anchoredIn(this.#document);
+      for (const error of this.#document.errors.slice(0, MAX_DIAGNOSTICS))
+        this.#fault(error.pos[0], explain(error, text));
       const unreadable = this.faults.length > 0 || !this.#checkNodes(this.#document);
       this.value = unreadable ? undefined : yamlToJson(this.#document, 2 * MAX_DOCUMENT_BYTES);
     } catch (error) {
-      this.#fault(0, error instanceof RangeError ? TOO_DEEP : messageOf(error));
+      this.#fault(0, error instanceof TooDeepError ? TOO_DEEP : messageOf(error));
     }
   }
 
   /** Places problems whose paths start at `base`, in the order of the text. */
   diagnose(problems: Problem[], base: Path = []): Diagnostic[] {
-    return problems
+    return foremost(problems)
       .map(({ severity, message, path, atKey }) => ({
         ...this.#position(this.#offsetOf([...base, ...path], atKey)),
         severity,
-        message,
+        message: shorten(message, MAX_MESSAGE_LENGTH),
         step: placeOf(path).site,
         path: [...base, ...path],
       }))
@@ -90,22 +105,21 @@ export class Source {
   #fault(offset: number, message: string): void {
     const [position, last] = [this.#position(offset), this.faults.at(-1)];
     if (message === QUOTE_CRON && last?.message === message && last.line === position.line) return;
-    this.faults.push({ ...position, severity: "error", message });
+    if (this.faults.length < MAX_DIAGNOSTICS)
+      this.faults.push({ ...position, severity: "error", message: shorten(message, MAX_MESSAGE_LENGTH) });
   }
 
   /** Reports repeated keys, and says whether all keys are plain and all aliases have an anchor. */
   #checkNodes(document: Document.Parsed): boolean {
     let plain = true;
-    const anchors = new Set<string | undefined>();
     visit(document, {
-      Alias: (_, { source, range }) => {
-        if (anchors.has(source)) return;
+      Alias: (_, alias) => {
+        if (this.#anchored.get(alias)) return;
+        const { source, range } = alias;
         plain = false;
         this.#fault(range?.[0] ?? 0, `*${source} is an alias, but no anchor &${source} comes before it`);
       },
-      Value: (_, { anchor }) => void anchors.add(anchor),
       Map: (_, map) => {
-        anchors.add(map.anchor);
         const seen = new Set<string>();
         for (const { key } of map.items) {
           const offset = (key as Node | null)?.range?.[0] ?? map.range?.[0] ?? 0;
@@ -115,7 +129,7 @@ export class Source {
               map.range?.[0] ?? offset,
               'YAML reads an unquoted {{ … }} as a map; put the value in quotes: "{{ … }}"',
             );
-          } else if (isScalar(key) && typeof key.value !== "symbol" && seen.size === seen.add(keyOf(key)).size) {
+          } else if (isScalar(key) && !isMergeKey(key) && seen.size === seen.add(keyOf(key)).size) {
             this.#fault(offset, `the key "${keyOf(key)}" is written twice`);
           }
         }
@@ -125,7 +139,7 @@ export class Source {
   }
 
   #resolve(node: unknown): unknown {
-    return isAlias(node) && this.#document ? node.resolve(this.#document) : node;
+    return isAlias(node) ? this.#anchored.get(node) : node;
   }
 
   /** A map's own entry, else the one that a merge key brings in. */
@@ -135,7 +149,7 @@ export class Source {
     this.#pairs.set(node, pairs);
     const own = pairs.get(key);
     if (own) return own;
-    const merged = node.items.find((item) => isScalar(item.key) && typeof item.key.value === "symbol")?.value;
+    const merged = pairs.get(MERGE)?.value;
     const sources = isSeq(merged) ? merged.items : [merged];
     return sources.map((source) => this.#pairOf(this.#resolve(source), key)).find(Boolean);
   }
@@ -158,7 +172,6 @@ export class Source {
 }
 
 function explain({ code, message, pos }: YAMLError, text: string): string {
-  if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
   if (code === "MULTIPLE_DOCS") return "a file holds one document; remove the second ---";
   const line = text.slice(text.lastIndexOf("\n", pos[0]) + 1, pos[0] + 200).split("\n", 1)[0] ?? "";
   if (line.startsWith("```")) return "remove the Markdown fence (```) around the document";

@@ -15,6 +15,7 @@ import { isObject, type Json, typeName } from "../values/json.ts";
 import { jsonSchema } from "../values/json-schema.ts";
 import { MAX_TOP_LEVEL_STEPS } from "../values/limits.ts";
 import { check, json, name } from "../values/shapes.ts";
+import { loading, TOO_MUCH_TO_LOAD } from "../values/work.ts";
 import { checkConcurrency, concurrency, concurrencyOf } from "./admission.ts";
 import { substituteVars } from "./config-vars.ts";
 import { warnOfDeadEnds } from "./dead-ends.ts";
@@ -71,8 +72,18 @@ export const documentSchema = z.strictObject({
 
 export type Compiled = { definition?: Definition; problems: Problem[] };
 
-/** Nobody reads the warnings of a document that `isStored`, so the costly ones are not looked for. */
+/** A document that `isStored` has runs, so it loads whatever that takes. Its costly warnings are not looked for. */
 export function compileWorkflow(written: Json, policy: Policy = {}, isStored = false): Compiled {
+  try {
+    return loading(() => compileDocument(written, policy, isStored), isStored ? Number.POSITIVE_INFINITY : undefined);
+  } catch (error) {
+    if (error !== TOO_MUCH_TO_LOAD) throw error;
+    const message = `the workflow is too large: ${TOO_MUCH_TO_LOAD.message}; move parts of it into child workflows`;
+    return { problems: [{ severity: "error", path: [], message }] };
+  }
+}
+
+function compileDocument(written: Json, policy: Policy, isStored: boolean): Compiled {
   const report = new Report(policy);
   if (!isObject(written)) {
     report.error([], `a workflow must be a map with a name and steps, not ${typeName(written)}`);

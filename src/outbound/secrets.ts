@@ -1,8 +1,10 @@
 /** Finds the values of secrets, and takes them out of whatever comes back. */
+
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { isObject, type Json } from "../values/json.ts";
 import { formatSecretReference, type SecretParts, type SecretReference } from "../values/secret-text.ts";
+import { decodeUtf8, messageOf } from "../values/text.ts";
 import { spellingsOf } from "./spellings.ts";
 
 const MASK = "***";
@@ -50,9 +52,9 @@ export class Secrets {
     }
     let value: string;
     try {
-      value = new TextDecoder().decode(readFileSync(resolve(this.directory, name))).trim();
+      value = decodeUtf8(readFileSync(resolve(this.directory, name))).trim();
     } catch (error) {
-      throw missing(`the file cannot be read (${(error as NodeJS.ErrnoException).code})`);
+      throw missing(`the file cannot be read (${(error as NodeJS.ErrnoException).code ?? messageOf(error)})`);
     }
     if (!value) throw missing("the file is empty");
     return value;

@@ -4,8 +4,12 @@ import { z } from "zod";
 import { ajvFor, type Dialect, matches } from "./ajv.ts";
 import { isObject, type Json, type JsonObject } from "./json.ts";
 import { lazily } from "./libraries.ts";
+import { MAX_SUBSCHEMAS } from "./limits.ts";
+import { spendOnPattern } from "./regex.ts";
+import { subschemasOf } from "./schema-references.ts";
 import { leastBytes } from "./size.ts";
 import { messageOf, shorten } from "./text.ts";
+import { loading, spendOnLoad } from "./work.ts";
 
 const MAX_MISMATCHES_SHOWN = 10;
 /** In a larger value, the check stops at the first mismatch. */
@@ -36,9 +40,34 @@ function compile(source: JsonObject | boolean, allErrors: boolean): ValidateFunc
   if (!allErrors && !ajv.validateSchema(schema)) throw new InvalidSchemaError(ajv.errors ?? []);
   try {
     return ajv.compile(schema);
+  } catch (error) {
+    throw error instanceof RangeError
+      ? new Error("it refers to itself without end, or has too many parts side by side")
+      : error;
   } finally {
     ajv.removeSchema(schema);
   }
+}
+
+const OPERATIONS_PER_SUBSCHEMA = 150;
+/** A keyword, or a name that one lists. */
+const OPERATIONS_PER_WORD = 60;
+/** For a longer list, ajv writes a loop. */
+const MAX_UNROLLED = 200;
+
+const wordsIn = (value: Json): number => (Array.isArray(value) ? Math.min(value.length, MAX_UNROLLED) / 4 : 1);
+
+/** Charged whether or not the schema is at hand, so that a definition which is refused once is always refused. */
+function spendOnCompiling(source: Json, text: string): void {
+  spendOnLoad(text.length / 4);
+  const parts = subschemasOf(source);
+  if (parts.length > MAX_SUBSCHEMAS) throw new Error(`it is over the limit of ${MAX_SUBSCHEMAS} subschemas`);
+  const objects = parts.filter(isObject);
+  const words = objects.flatMap(Object.values).reduce((sum: number, value) => sum + wordsIn(value), 0);
+  spendOnLoad(parts.length * OPERATIONS_PER_SUBSCHEMA + words * OPERATIONS_PER_WORD, text);
+  for (const { pattern, patternProperties } of objects)
+    for (const written of [pattern, ...Object.keys(patternProperties ?? {})])
+      if (typeof written === "string") spendOnPattern(written);
 }
 
 /** `decide` stops at the first mismatch. `survey` finds all, which can take far longer. */
@@ -67,7 +96,9 @@ export class JsonSchema {
   readonly #validators: Validators;
 
   constructor(readonly source: JsonObject | boolean) {
-    this.#validators = validators.memo(JSON.stringify(source));
+    const text = JSON.stringify(source);
+    loading(() => spendOnCompiling(source, text));
+    this.#validators = validators.memo(text);
   }
 
   /** Why the value does not match, calling it `subject`; undefined if it does. */

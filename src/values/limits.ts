@@ -21,6 +21,18 @@ export const MAX_BATCH_BYTES = 4 * MIB;
 /** A run's state without its pages. */
 export const MAX_STATE_BYTES = 16 * MIB;
 export const MAX_JSON_DEPTH = 128;
+/** Keys, values, punctuation and runs of space. 2 MiB of ordinary steps have about 600,000. */
+export const MAX_YAML_TOKENS = 750_000;
+export const MAX_CSV_LINES = 500_000;
+/** As many as a spreadsheet has. */
+export const MAX_CSV_COLUMNS = 16_384;
+
+/** To compile one definition. */
+export const MAX_LOAD_OPERATIONS = 3_000_000;
+export const MAX_DIAGNOSTICS = 1000;
+export const MAX_EXPRESSION_LENGTH = 100_000;
+export const MAX_PATTERN_LENGTH = 32_768;
+export const MAX_SUBSCHEMAS = 5000;
 
 export const MAX_TOP_LEVEL_STEPS = 512;
 export const MAX_BODY_DEPTH = 4;

@@ -15,3 +15,16 @@ export function movedTo(pointer: string, schema: Json): Json {
     return HOLDS_DATA.includes(keyword) ? value : move(value);
   });
 }
+
+/** The schema and all within it. The value of an unknown keyword counts, since a reference may lead there. */
+export function subschemasOf(schema: Json, found: Json[] = []): Json[] {
+  if (Array.isArray(schema)) for (const part of schema) subschemasOf(part, found);
+  if (!isObject(schema)) return found;
+  found.push(schema);
+  for (const [keyword, value] of Object.entries(schema)) {
+    if (HOLDS_DATA.includes(keyword)) continue;
+    if (!HOLDS_NAMES.includes(keyword) || !isObject(value)) subschemasOf(value, found);
+    else for (const part of Object.values(value)) isObject(part) ? subschemasOf(part, found) : found.push(part);
+  }
+  return found;
+}

@@ -15,9 +15,9 @@ export type OpenApiDocument = { root: Json; shared: Map<unknown, string> } | { e
 
 function parse(text: string): Json {
   if (/^\s*\{\s*"/.test(text)) return JSON.parse(text);
-  const document = parseYaml(text);
+  const document = parseYaml(text, undefined, MAX_OPENAPI_BYTES);
   if (document.errors[0]) throw document.errors[0];
-  return yamlToJson(document, MAX_OPENAPI_BYTES);
+  return yamlToJson(document, MAX_OPENAPI_BYTES, MAX_OPENAPI_BYTES);
 }
 
 async function read(file: string, reader: Reader): Promise<OpenApiDocument> {

@@ -1,7 +1,9 @@
 /** CSV as spreadsheets save it: a header row, then one object for each row. */
 import { parse } from "csv-parse/sync";
 import type { Json, JsonObject } from "../../values/json.ts";
+import { MAX_CSV_COLUMNS, MAX_CSV_LINES } from "../../values/limits.ts";
 import { shorten } from "../../values/text.ts";
+import { withoutStacks } from "../../values/work.ts";
 import { FIRST_ROW, findHeader, type Header, isBlank, type Row } from "./csv-header.ts";
 
 /** The first wins a tie: commas are common inside cells, and tabs are not. */
@@ -26,6 +28,8 @@ function readRows(text: string, delimiter: string, { fromLine = 1, count, ltrim 
     relax_column_count: true,
     relax_quotes: true,
     on_record(cells: string[], { lines }) {
+      if (cells.length > MAX_CSV_COLUMNS)
+        throw new Error(`line ${line} is over the limit of ${MAX_CSV_COLUMNS} columns`);
       const row = { cells, line, apart };
       line = lines + 1;
       apart = cells.every((cell) => isBlank(cell));
@@ -103,6 +107,13 @@ const isSpaced = (header: Row | undefined): boolean =>
 
 /** With `headerLine`, the lines above it are dropped and nothing is guessed about a title. */
 export function parseCsv(written: string, headerLine?: number): JsonObject[] {
+  if (written.split(/\r\n|\n|\r/, MAX_CSV_LINES + 2).length > MAX_CSV_LINES + 1)
+    throw new Error(`it is over the limit of ${MAX_CSV_LINES} lines`);
+  // The library makes an error for each row that is not as wide as the first.
+  return withoutStacks(() => readTable(written, headerLine));
+}
+
+function readTable(written: string, headerLine: number | undefined): JsonObject[] {
   const text = withoutFence(written);
   // Excel names the separator on a line of its own. A blank line takes its place, to keep the line numbers.
   const declared = /^sep=(.)(?=[\r\n])/i.exec(text);

@@ -1,6 +1,6 @@
 import { type Document, isCollection } from "yaml";
 import { z } from "zod";
-import { type Json, parseJson, TooDeepError, tryParseJson } from "../../values/json.ts";
+import { type Json, parseJson, tryParseJson } from "../../values/json.ts";
 import { inMib, MAX_DOCUMENT_BYTES } from "../../values/limits.ts";
 import { messageOf, withoutBom } from "../../values/text.ts";
 import { parseYaml, yamlToJson } from "../../values/yaml.ts";
@@ -11,9 +11,7 @@ import { parseCsv } from "./csv.ts";
 function documentOf(text: string): Document.Parsed {
   if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES)
     throw new Error(`it is over the limit of ${inMib(MAX_DOCUMENT_BYTES)} for YAML; if it is not YAML, set format`);
-  const document = parseYaml(text);
-  if (document.errors.some(({ code }) => code === "RESOURCE_EXHAUSTION")) throw new TooDeepError();
-  return document;
+  return parseYaml(text);
 }
 
 function readYaml(text: string): Json {

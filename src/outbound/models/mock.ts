@@ -6,7 +6,7 @@ import type { Endpoint, Model } from "../../protocol/intelligence.ts";
 import { type Completion, estimateTokens, type ModelCall } from "../../protocol/model-calls.ts";
 import { asText, type Json, parseJson } from "../../values/json.ts";
 import { check, json, text } from "../../values/shapes.ts";
-import { messageOf, withoutBom } from "../../values/text.ts";
+import { decodeUtf8, messageOf } from "../../values/text.ts";
 import { FinalError } from "../failures.ts";
 import { answering, decisionOf } from "./decisions.ts";
 
@@ -29,11 +29,7 @@ const FINAL: Playbook = { turns: [{ content: "mock-llm done" }], match: [], deci
 
 async function readPlaybook(path: string, directory: string): Promise<Playbook> {
   try {
-    const { value, findings } = check(
-      playbook,
-      parseJson(withoutBom(await readFile(resolve(directory, path), "utf8"))),
-      "it",
-    );
+    const { value, findings } = check(playbook, parseJson(decodeUtf8(await readFile(resolve(directory, path)))), "it");
     if (findings) throw new Error(findings.map(({ message }) => message).join("; "));
     return value;
   } catch (error) {
