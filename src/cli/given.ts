@@ -28,6 +28,18 @@ async function readStdin(): Promise<string> {
   }
 }
 
+/** On one line, with the line of the fault where the parser gives its position. */
+function jsonFaultIn(text: string, error: unknown): string {
+  if (!text.trim()) return "it is empty";
+  if (text.startsWith("```")) return "remove the Markdown fence (```) around it";
+  const fault = shorten(messageOf(error).replaceAll(/\s+/g, " "), 200);
+  return fault.replace(/(?: in JSON)? at position (\d+).*/, (_, at) => {
+    const before = text.slice(0, Number(at));
+    const hint = /^[}\]]/.test(text.slice(at)) && before.trimEnd().endsWith(",") ? "; remove the comma before it" : "";
+    return ` on line ${before.split("\n").length}${hint}`;
+  });
+}
+
 export async function inputsOf({ input, inputFile }: InputOptions): Promise<Json | undefined> {
   const isStdin = inputFile === "-";
   const text = inputFile === undefined ? input : isStdin ? await readStdin() : readText(inputFile, MAX_REQUEST_BYTES);
@@ -36,7 +48,7 @@ export async function inputsOf({ input, inputFile }: InputOptions): Promise<Json
   } catch (error) {
     const hint = inputFile === undefined ? `; write it like --input '{"name": "Ada"}'` : "";
     const subject = isStdin ? "stdin" : (inputFile ?? "--input");
-    throw new UsageError(`${subject} is not valid JSON: ${shorten(messageOf(error), 200)}${hint}`);
+    throw new UsageError(`${subject} is not valid JSON: ${jsonFaultIn(text ?? "", error)}${hint}`);
   }
 }
 
@@ -46,7 +58,7 @@ export function jsonFlag(flag: string, text = "null"): Json {
     return parseJson(text);
   } catch (error) {
     const hint = `write it like ${flag} '{"paid": true}'`;
-    throw new UsageError(`${flag} is not valid JSON: ${shorten(messageOf(error), 200)}; ${hint}`);
+    throw new UsageError(`${flag} is not valid JSON: ${jsonFaultIn(text, error)}; ${hint}`);
   }
 }
 

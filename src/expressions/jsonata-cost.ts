@@ -100,6 +100,8 @@ export function markOperandsOf(node: Node): void {
   if (walks) for (const operand of operands) walksByOperand.set(operand, walks);
 }
 
+/** V8 gives a longer list memory pages of its own, which makes a copy far slower. */
+const LARGE_LIST = 16_384;
 const OPERATIONS_PER_PART = 1 / 4;
 
 /** For one evaluation. */
@@ -133,7 +135,7 @@ export class Scales {
     const sizes = this.#groups.get(key) ?? new Map<unknown, number>();
     const size = sizes.get(name) ?? 0;
     this.#groups.set(key, sizes.set(name, size + 1));
-    if (name !== undefined) this.meter.spend(size / 1024);
+    if (name !== undefined) this.meter.spend(size / (size < LARGE_LIST ? 1024 : 128));
   }
 
   /** The operations of one walk through a value. */

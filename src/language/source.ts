@@ -58,6 +58,7 @@ export class Source {
   /** Undefined if the text cannot be read; `faults` says why. */
   readonly value: Json | undefined;
   readonly faults: Diagnostic[] = [];
+  readonly #text: string;
   readonly #lines = new LineCounter();
   /** By map, so that placing many faults does not search it for each. */
   readonly #pairs = new Map<Node, Map<string, Pair>>();
@@ -69,6 +70,7 @@ export class Source {
     readonly written: string,
   ) {
     const text = withoutBom(written);
+    this.#text = text;
     try {
       if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES)
         throw new Error(`the document is over the limit of ${inMib(MAX_DOCUMENT_BYTES)}`);
@@ -87,13 +89,18 @@ export class Source {
   /** Places problems whose paths start at `base`, in the order of the text. */
   diagnose(problems: Problem[], base: Path = []): Diagnostic[] {
     return foremost(problems)
-      .map(({ severity, message, path, atKey }) => ({
-        ...this.#position(this.#offsetOf([...base, ...path], atKey)),
-        severity,
-        message: shorten(message, MAX_MESSAGE_LENGTH),
-        step: placeOf(path).site,
-        path: [...base, ...path],
-      }))
+      .map(({ severity, message, path, atKey }) => {
+        const offset = this.#offsetOf([...base, ...path], atKey);
+        // Such a line may well be YAML, and mean something else.
+        const slip = severity === "error" && slipIn(lineAt(this.#text, offset));
+        return {
+          ...this.#position(offset),
+          severity,
+          message: shorten(message, MAX_MESSAGE_LENGTH) + (slip ? `; ${slip}` : ""),
+          step: placeOf(path).site,
+          path: [...base, ...path],
+        };
+      })
       .sort((a, b) => a.line - b.line || a.column - b.column);
   }
 
@@ -171,11 +178,25 @@ export class Source {
   }
 }
 
+const lineAt = (text: string, offset: number): string =>
+  text.slice(Math.max(0, offset - 200), offset).replace(/^.*[\r\n]/s, "") +
+  text.slice(offset, offset + 200).replace(/[\r\n].*/s, "");
+
+/** What comes with a paste from a web page or a chat, and is hard to see. */
+function slipIn(line: string): string | undefined {
+  if (line.startsWith("```")) return "remove the Markdown fence (```) around the document";
+  if (/^[ -]*[\w.-]+:\u00a0/.test(line)) return "a no-break space follows the colon; type a plain space";
+  if (/^[ -]*\u00a0/.test(line)) return "a no-break space is in the indentation; type plain spaces";
+  return /^ *\t\s*[\w-]/.test(line) ? "a tab is in the indentation; type spaces" : undefined;
+}
+
 function explain({ code, message, pos }: YAMLError, text: string): string {
   if (code === "MULTIPLE_DOCS") return "a file holds one document; remove the second ---";
-  const line = text.slice(text.lastIndexOf("\n", pos[0]) + 1, pos[0] + 200).split("\n", 1)[0] ?? "";
-  if (line.startsWith("```")) return "remove the Markdown fence (```) around the document";
-  if (line.includes(":\u00a0")) return "a no-break space follows the colon; type a plain space";
+  const line = lineAt(text, pos[0]);
+  // The parser may stumble on the line before the slip.
+  const next = text.indexOf("\n", pos[0]) + 1;
+  const slip = slipIn(line) ?? (next ? slipIn(lineAt(text, next)) : undefined);
+  if (slip && code !== "TAB_AS_INDENT") return slip;
   if (/[:-] +CEL: /.test(line)) return 'YAML reads an unquoted CEL: … as a map; put the value in quotes: "CEL: …"';
   if (/cron: +[*@]/.test(line)) return QUOTE_CRON;
   if (/[:-] +(\{\{|\$\{)/.test(line)) return `${message}; put a value with a placeholder in quotes`;

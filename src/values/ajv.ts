@@ -38,28 +38,32 @@ function spend(operations: number): void {
 
 const lengthOf = (data: Json): number => (data as string | Json[]).length;
 
+/** V8 keeps a large object as a hash table, whose keys it must sort to list them. */
+function keysCost(data: Json): number {
+  const count = isObject(data) ? Object.keys(data).length : 0;
+  return count * (count < 128 ? 1 / 4 : 2);
+}
+
 /** The keywords that go through the data, and the operations of that. */
 const WALKS = new Map(
   Object.entries({
     "minLength maxLength": (data: Json) => lengthOf(data) / 64,
     format: (data: Json) => (typeof data === "string" ? 1 + data.length / 16 : 0),
     "items additionalItems unevaluatedItems contains": (data: Json) => lengthOf(data) / 16,
-    "minProperties maxProperties additionalProperties unevaluatedProperties propertyNames": (data: Json) =>
-      Object.keys(data as object).length / 2,
+    "minProperties maxProperties additionalProperties unevaluatedProperties propertyNames": keysCost,
   }).flatMap(([keywords, walk]) => keywords.split(" ").map((keyword) => [keyword, walk])),
 );
 
 /** The operations of one use of a keyword whose value is `schema`. */
 function costOf(keyword: string, schema: Json): (data: Json) => number {
   const parts = typeof schema === "object" && schema !== null ? Object.keys(schema).length : 0;
-  const keysOf = (data: Json): number => (isObject(data) ? Object.keys(data).length : 0);
-  if (keyword === "patternProperties") return (data) => (parts * keysOf(data)) / 2;
+  if (keyword === "patternProperties") return (data) => parts * keysCost(data);
   if (keyword === "enum" || keyword === "const") {
     const deep = [schema].flat().filter((choice) => typeof choice === "object").length;
     const own = leastBytes(schema) / (deep ? 16 : 256);
-    return deep ? (data) => own + (deep * keysOf(data)) / 2 : () => own + parts / 32;
+    return deep ? (data) => own + deep * keysCost(data) : () => own + parts / 32;
   }
-  const own = keyword.startsWith("$") ? 1 : (1 + parts) / 8;
+  const own = keyword.startsWith("$") ? 1 : (1 + parts) / (keyword.endsWith("Of") ? 2 : 8);
   const walk = WALKS.get(keyword);
   return walk ? (data) => own + walk(data) : () => own;
 }
@@ -88,7 +92,8 @@ function countKeywords(ajv: Ajv): void {
 }
 
 function areUnique(items: Json[]): boolean {
-  spend(items.length / 2 + leastBytes(items) / 8);
+  if (items.length < 2) return true;
+  spend(items.length * 2 + leastBytes(items) / 8);
   return new Set(items.map(fingerprint)).size === items.length;
 }
 

@@ -13,9 +13,11 @@ function parseDurationMs(text: string): number | undefined {
 const notADuration = (value: unknown): string =>
   `${shown(value)} is not a duration: write one whole number and one unit, such as 500ms, 30s, 90m, 2h, 1d or 1w`;
 
+const UNFIT = { error: ({ input }: { input: unknown }) => notADuration(input) };
+
 /** A duration as people write it; gives milliseconds. */
 export const duration = z
-  .union([z.string(), z.number().nonnegative(), z.strictObject({ ms: z.int().nonnegative() })], {
+  .union([z.string(), z.number().nonnegative(UNFIT), z.strictObject({ ms: z.int(UNFIT).nonnegative(UNFIT) })], {
     error: ({ input }) => (input === undefined ? undefined : notADuration(input)),
   })
   .transform((value, context) => {
@@ -36,7 +38,8 @@ export type Rate = { burst: number; perMs: number };
 export const rate = z.string().transform((text, context): Rate => {
   const [, burst, count, unit = ""] = /^(\d+) ?\/ ?(\d*) ?([a-z]*)$/.exec(text.trim()) ?? [];
   const perMs = count || unit ? parseDurationMs((count || "1") + (unit === "sec" ? "s" : unit)) : undefined;
-  if (Number(burst) > 0 && perMs && perMs <= MAX_DURATION_MS) return { burst: Number(burst), perMs };
+  if (Number.isSafeInteger(Number(burst)) && Number(burst) > 0 && perMs && perMs <= MAX_DURATION_MS)
+    return { burst: Number(burst), perMs };
   context.addIssue(`${shown(text)} is not a rate: write "<burst>/<per>", such as "20/1s" or "1/1d"`);
   return z.NEVER;
 });

@@ -24,6 +24,7 @@ export const MAX_JSON_DEPTH = 128;
 /** Keys, values, punctuation and runs of space. 2 MiB of ordinary steps have about 600,000. */
 export const MAX_YAML_TOKENS = 750_000;
 export const MAX_CSV_LINES = 500_000;
+export const MAX_CSV_CELLS = 3_000_000;
 /** As many as a spreadsheet has. */
 export const MAX_CSV_COLUMNS = 16_384;
 

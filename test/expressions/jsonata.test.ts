@@ -118,3 +118,14 @@ test("JSONata joins 10,000 rows through an index that it made, and matches each,
   const source = "($by := rows{id: mail}; $count(rows[$contains($lookup($by, id), /^\\w+@\\w+\\.com$/)]))";
   expect(await evaluate(source, { rows })).toBe(10_000);
 });
+
+test("a function that pays a toll can still be passed on, or applied in part", async () => {
+  const source = "[$map([' a '], $trim), $reduce([[1], [2]], $append), $split(?, '-')('x-y'), 'p q' ~> $contains('q')]";
+  expect(await evaluate(source)).toEqual(["a", 1, 2, "x", "y", true]);
+});
+
+test("JSONata strips 5,000 tags from a text, and groups 50,000 rows, within its limit", async () => {
+  expect(await evaluate("$length($replace(s, /<[^>]*>|&\\w+;/, ''))", { s: "<b>some text".repeat(5000) })).toBe(45_000);
+  const rows = range(50_000).map((id) => ({ kind: `k${id % 10}` }));
+  expect(await evaluate("(rows{kind: $count(kind)}).k3", { rows })).toBe(5000);
+});

@@ -26,9 +26,9 @@ describe("a template", () => {
     fc.assert(
       fc.asyncProperty(soup, (text) =>
         render(text, { a: [1] }).then(
-          (value) => expect(value).toBeDefined(),
+          (value) => void expect(value).toBeDefined(),
           ({ message }) =>
-            expect(message).toMatch(
+            void expect(message).toMatch(
               /has no closing|is not a path|missing path|names no secret|^(CEL|JSONata) .*error in/,
             ),
         ),

@@ -1,7 +1,7 @@
 /** CSV as spreadsheets save it: a header row, then one object for each row. */
 import { parse } from "csv-parse/sync";
 import type { Json, JsonObject } from "../../values/json.ts";
-import { MAX_CSV_COLUMNS, MAX_CSV_LINES } from "../../values/limits.ts";
+import { MAX_CSV_CELLS, MAX_CSV_COLUMNS, MAX_CSV_LINES } from "../../values/limits.ts";
 import { shorten } from "../../values/text.ts";
 import { withoutStacks } from "../../values/work.ts";
 import { FIRST_ROW, findHeader, type Header, isBlank, type Row } from "./csv-header.ts";
@@ -11,6 +11,8 @@ const SEPARATORS = ["\t", ";", ","];
 /** No text holds it, so each line is one cell. */
 const NO_SEPARATOR = "\0";
 const ROWS_SAMPLED = 50;
+/** The library makes an error for each row that is not as wide as its first, which is slow. */
+const MAX_UNEVEN_ROWS = 20_000;
 const TITLE_HINT = "; if that line is a title, set header_line";
 
 type Reading = { fromLine?: number; count?: number; ltrim?: boolean };
@@ -19,6 +21,8 @@ function readRows(text: string, delimiter: string, { fromLine = 1, count, ltrim 
   const rows: Row[] = [];
   let line = fromLine;
   let apart = false;
+  let skipped = 0;
+  let firstUneven: number | undefined;
   parse(text, {
     delimiter,
     from_line: fromLine,
@@ -27,7 +31,14 @@ function readRows(text: string, delimiter: string, { fromLine = 1, count, ltrim 
     record_delimiter: ["\r\n", "\n", "\r"],
     relax_column_count: true,
     relax_quotes: true,
-    on_record(cells: string[], { lines }) {
+    skip_empty_lines: true,
+    on_record(cells: string[], { lines, empty_lines: empty, invalid_field_length: uneven }) {
+      line += empty - skipped;
+      apart ||= empty > skipped;
+      skipped = empty;
+      if (uneven) firstUneven ??= line;
+      if (uneven > MAX_UNEVEN_ROWS)
+        throw new Error(`over ${MAX_UNEVEN_ROWS} rows are not as wide as the header, from line ${firstUneven} on`);
       if (cells.length > MAX_CSV_COLUMNS)
         throw new Error(`line ${line} is over the limit of ${MAX_CSV_COLUMNS} columns`);
       const row = { cells, line, apart };
@@ -105,11 +116,21 @@ function withoutFence(text: string): string {
 const isSpaced = (header: Row | undefined): boolean =>
   header !== undefined && header.cells.length > 1 && header.cells.slice(1).every((cell) => /^ +\S/.test(cell));
 
+/** Before any row is made. Separators are counted wherever they stand, in quotes too. */
+function checkSize(text: string): void {
+  let [lines, cells] = [0, 0];
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === "\n" || (character === "\r" && text[at + 1] !== "\n")) lines++;
+    else if (character === "," || character === ";" || character === "\t") cells++;
+  }
+  if (lines > MAX_CSV_LINES) throw new Error(`it is over the limit of ${MAX_CSV_LINES} lines`);
+  if (cells > MAX_CSV_CELLS) throw new Error(`it is over the limit of ${MAX_CSV_CELLS} cells`);
+}
+
 /** With `headerLine`, the lines above it are dropped and nothing is guessed about a title. */
 export function parseCsv(written: string, headerLine?: number): JsonObject[] {
-  if (written.split(/\r\n|\n|\r/, MAX_CSV_LINES + 2).length > MAX_CSV_LINES + 1)
-    throw new Error(`it is over the limit of ${MAX_CSV_LINES} lines`);
-  // The library makes an error for each row that is not as wide as the first.
+  checkSize(written);
   return withoutStacks(() => readTable(written, headerLine));
 }
 
@@ -121,11 +142,10 @@ function readTable(written: string, headerLine: number | undefined): JsonObject[
   const separator = declared?.[1] ?? findSeparator(table, headerLine);
   const sample = readRows(table, separator, { fromLine: headerLine, count: ROWS_SAMPLED });
   const { index, rival } = headerOf(sample, headerLine);
-  const all = readRows(table, separator, {
-    fromLine: headerLine,
+  const [header, ...rows] = readRows(table, separator, {
+    fromLine: sample[index]?.line ?? headerLine,
     ltrim: separator !== "\t" && isSpaced(sample[index]),
   });
-  const [header, ...rows] = all.slice(index);
   if (!header && headerLine && table.trim())
     throw new Error(`header_line is ${headerLine}, but the text ends before it`);
   if (!header) return [];
