@@ -63,7 +63,7 @@ function costOf(keyword: string, schema: Json): (data: Json) => number {
     const own = leastBytes(schema) / (deep ? 16 : 256);
     return deep ? (data) => own + deep * keysCost(data) : () => own + parts / 32;
   }
-  const own = keyword.startsWith("$") ? 1 : (1 + parts) / (keyword.endsWith("Of") ? 2 : 8);
+  const own = keyword.startsWith("$") ? 1 : (1 + parts) * (keyword.endsWith("Of") ? 1.5 : 1 / 8);
   const walk = WALKS.get(keyword);
   return walk ? (data) => own + walk(data) : () => own;
 }

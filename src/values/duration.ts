@@ -3,7 +3,7 @@ import { MAX_DURATION_MS } from "./limits.ts";
 import { shorten } from "./text.ts";
 
 const UNIT_MS = { w: 604_800_000, d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
-const shown = (value: unknown): string => shorten(JSON.stringify(value), 60);
+const shown = (value: unknown): string => shorten(JSON.stringify(value ?? null), 60);
 
 function parseDurationMs(text: string): number | undefined {
   const [, count, unit = "s"] = /^(\d+) ?(ms|s|m|h|d|w)?$/.exec(text.trim()) ?? [];
