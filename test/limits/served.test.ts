@@ -62,6 +62,7 @@ test("thousands of aliases of a faulty step give a thousand diagnostics, and the
 
 const TEXT = "a".repeat(1_000_000);
 const MANY = range(100_000);
+const NOOP = { steps: { x: { kind: "noop" } } };
 const LIMIT = "limit of 1000000 operations";
 const parsing = (format: string) => chain({ it: { kind: "parse", format, text: "{{ inputs.s }}" } });
 
@@ -83,6 +84,13 @@ test.each<[string, object, object, string]>([
   ["a large map, measured in a loop", assigning("CEL: inputs.all(k, size(inputs) > 0)"), named(50_000, () => 1), LIMIT],
   ["appending in a fold", assigning("${ $reduce([1..200000], $append) }"), {}, LIMIT],
   ["a long separator", assigning("${ $join([1..2000].('x'), input.s) }"), { s: TEXT }, LIMIT],
+  [
+    "the elements of a fan-out",
+    chain({ it: { kind: "foreach", over: "{{ inputs.l }}", body: NOOP } }),
+    { l: [...MANY, 0] },
+    "limit of 100000",
+  ],
+  ["child runs without end", chain({ it: { kind: "workflow", name: "costly" } }), {}, "limit of 16"],
   ["lines of CSV", parsing("csv"), { s: "1\n".repeat(600_000) }, "limit of 500000 lines"],
   ["cells of CSV", parsing("csv"), { s: ",".repeat(4_000_000) }, "limit of 3000000 cells"],
   ["columns of CSV", parsing("csv"), { s: "a,".repeat(20_000) }, "limit of 16384 columns"],
