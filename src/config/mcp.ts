@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { secretText } from "../expressions/fields.ts";
 import { headerName } from "../kinds/calls/http.ts";
-import { checkServer } from "../kinds/mcp/tool.ts";
+import { checkServer } from "../kinds/mcp/declared.ts";
 import { checkDeclared } from "../kinds/streams/declared.ts";
 import type { Policy } from "../language/report.ts";
 import { subject } from "../protocol/streams.ts";

@@ -1,7 +1,7 @@
 /** The workflows that a configuration holds or points at. */
 
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import { checkServer } from "../kinds/mcp/tool.ts";
+import { checkServer } from "../kinds/mcp/declared.ts";
 import { type Definition, everyStepOf } from "../language/definition.ts";
 import type { Policy } from "../language/report.ts";
 import { type Diagnostic, hasErrors, Source } from "../language/source.ts";

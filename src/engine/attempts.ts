@@ -1,6 +1,6 @@
 /** One attempt of a step: its guard, its fields, and the action that its kind asks for. */
 
-import { type Action, fail } from "../kinds/kind.ts";
+import { type Action, fail, timeOut } from "../kinds/kind.ts";
 import { formatDuration } from "../values/duration.ts";
 import { inMib, MAX_GATE_BYTES, MAX_LETTER_BYTES } from "../values/limits.ts";
 import { messageOf, shorten } from "../values/text.ts";
@@ -115,10 +115,8 @@ export async function ask(
   await act(machine, place, action ?? fail(`kind "${place.step.kind.name}" cannot take this event`));
 }
 
-export const timedOut = ({ state }: Place): Action => ({
-  ...fail(`timed out after ${formatDuration(state.flight?.timeoutMs ?? 0)}`),
-  timedOut: true,
-});
+export const timedOut = ({ state }: Place): Action =>
+  timeOut(`timed out after ${formatDuration(state.flight?.timeoutMs ?? 0)}`);
 
 export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?: unknown, busy = false): Flight {
   const flight = Object.assign(place.state.flight as Flight, { on, memo });

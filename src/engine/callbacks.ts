@@ -15,7 +15,7 @@ import type { Json } from "../values/json.ts";
 import { MAX_VALUE_BYTES } from "../values/limits.ts";
 import { awaitedTicket, urlOf } from "./addresses.ts";
 import { Machine } from "./machine.ts";
-import { gateIdOf, type Place, type Scope, splitTicket } from "./place.ts";
+import { gateIdOf, type Place, type Scope } from "./place.ts";
 import type { RunState } from "./state.ts";
 import { hear, wait } from "./waiting.ts";
 
@@ -71,11 +71,8 @@ export function openCallback(definition: Definition, run: RunState, token: strin
 
 /** Takes what was heard for an attempt that is not under way. */
 export function hold(machine: Machine, ticket: string, value: Json): void {
-  const [key, id] = splitTicket(ticket);
-  const scope = machine.scope(key);
-  const step = scope?.graph.byId.get(id);
-  const place = step && scope?.at(step);
-  if (place && takesCall(place) && awaitedTicket(key, place.state) === ticket)
+  const place = machine.placeOf(ticket);
+  if (place && takesCall(place) && awaitedTicket(place.scope.key, place.state) === ticket)
     place.state.held = machine.data.store(value, MAX_VALUE_BYTES);
 }
 
@@ -86,9 +83,7 @@ export async function awaitCall(machine: Machine, place: Place, path?: string): 
   const { held, token = "" } = state;
   if (held) {
     delete state.held;
-    const read = await data.using(() => data.read(held));
-    if ("error" in read) throw read.error;
-    return hear(machine, place, read.value);
+    return hear(machine, place, await data.load(() => data.read(held)));
   }
   const promise = gateIdOf(run, ticket);
   const expire = letter("Wait", promise, "decide", { waiter: { run: run.id, ticket }, verdict: { type: "expired" } });

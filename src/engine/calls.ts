@@ -45,11 +45,8 @@ export function findCaller(machine: Machine, ticket: string): Place | undefined 
 export const storeCall = ({ data }: Machine, call: Call): Stored =>
   data.store(call as unknown as Json, MAX_GATHERED_BYTES);
 
-export async function readCall({ data }: Machine, stored: Stored): Promise<Call> {
-  const read = await data.using(() => data.read(stored));
-  if ("error" in read) throw read.error;
-  return read.value as unknown as Call;
-}
+export const readCall = ({ data }: Machine, stored: Stored): Promise<Call> =>
+  data.load(() => data.read(stored) as unknown as Call);
 
 /** Keeps a call that its process was not configured to make, to send it again. False if the result stands. */
 export function postpones(machine: Machine, place: Place, result: CallResult): boolean {

@@ -11,8 +11,6 @@ import { sha256 } from "../values/text.ts";
 const MAX_INLINE_BYTES = 2048;
 const MAX_TAIL_BYTES = 32 * 1024;
 
-export type { Log };
-
 export const emptyLog = (): Log => ({ length: 0, bytes: 0, pages: [], tail: [], tailBytes: 0 });
 
 export class Data {
@@ -92,6 +90,13 @@ export class Data {
       for (const page of this.#missing) this.#loaded.set(page, await this.readPage(page));
       this.#missing.clear();
     }
+  }
+
+  /** As `using`, for a read that cannot fail by any fault of the workflow's. */
+  async load<Value>(read: () => Value): Promise<Value> {
+    const outcome = await this.using(read);
+    if ("error" in outcome) throw outcome.error;
+    return outcome.value;
   }
 
   takeUnsaved(): [page: string, text: string][] {

@@ -1,6 +1,6 @@
 /** What each event and each timer means for a run. */
 
-import { fail } from "../kinds/kind.ts";
+import { failForGood } from "../kinds/kind.ts";
 import type { Verdict } from "../protocol/admission.ts";
 import type { Admitted } from "../protocol/budgets.ts";
 import type { GateOutcome } from "../protocol/gates.ts";
@@ -106,10 +106,7 @@ async function onResult(machine: Machine, { ticket, result, aborted }: EventOf<"
   if (place.step.onReplay === "skip") return settle(machine, place, "skipped");
   // Or a model would hear of it, and could ask for the call again.
   leavePart(machine, place);
-  return act(machine, place, {
-    ...fail("a crash interrupted the call, and on_replay: fail forbids sending it again"),
-    final: true,
-  });
+  return act(machine, place, failForGood("a crash interrupted the call, and on_replay: fail forbids sending it again"));
 }
 
 function onGate(machine: Machine, place: Place, outcome: GateOutcome): Promise<void> {

@@ -1,6 +1,6 @@
 /** A run's state with the means to find things in it, and what has come of it since the driver last looked. */
 
-import type { Definition, Graph, Step } from "../language/definition.ts";
+import { type Definition, type Graph, outermostOf, type Step } from "../language/definition.ts";
 import type { TurnedAway } from "../protocol/admission.ts";
 import { type Ambient, QUIET } from "../protocol/catalog.ts";
 import type { Letter } from "../protocol/letters.ts";
@@ -97,12 +97,17 @@ export class Machine {
     return scope;
   }
 
-  /** The step that is in this very attempt, if there still is one. */
-  find(ticket: string): Place | undefined {
+  /** The step that a ticket names, whichever attempt it is in now. */
+  placeOf(ticket: string): Place | undefined {
     const [key, id] = splitTicket(ticket);
     const scope = this.scope(key);
     const step = scope?.graph.byId.get(id);
-    const place = step && scope?.at(step);
+    return step && scope?.at(step);
+  }
+
+  /** The step that is in this very attempt, if there still is one. */
+  find(ticket: string): Place | undefined {
+    const place = this.placeOf(ticket);
     return place?.state.flight && place.ticket === ticket ? place : undefined;
   }
 
@@ -202,7 +207,7 @@ export class Machine {
     const { graph, compensations } = this.definition;
     const { undoes } = state;
     if (undoes) {
-      const outermost = graph.byId.get(undoes.site.split(/[.{]/, 1)[0] ?? "") as Step;
+      const outermost = graph.byId.get(outermostOf(undoes.site)) as Step;
       return [compensations.get(undoes.site)?.compensation?.graph as Graph, state, this.top.at(outermost)];
     }
     const owner = state.owner && this.find(state.owner.ticket);

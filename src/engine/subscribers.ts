@@ -14,9 +14,7 @@ export async function tellSubscribers(machine: Machine): Promise<void> {
   if (output && "page" in output && output.size > MAX_VALUE_BYTES) {
     ending.lost = `its output is over the limit of ${inMib(MAX_VALUE_BYTES)} for a value that passes between runs`;
   } else {
-    const read = await data.using(() => data.read(output));
-    if ("error" in read) throw read.error;
-    ending.output = read.value;
+    ending.output = await data.load(() => data.read(output));
   }
   machine.tell(blanks.map((blank) => filled(blank, ending)));
 }

@@ -103,9 +103,7 @@ export async function unwind(machine: Machine): Promise<void> {
   const { undos, unwinding } = state;
   const { left } = tallyOf(machine);
   if (!left || !undos || !unwinding) return finishUnwinding(machine);
-  const read = await data.using(() => data.entry(undos, left - 1));
-  if ("error" in read) throw read.error;
-  const undoes = read.value as unknown as Undo;
+  const undoes = await data.load(() => data.entry(undos, left - 1) as unknown as Undo);
   const { graph } = definition.compensations.get(undoes.site)?.compensation ?? definition;
   unwinding.scope = `${undoes.ticket}/`;
   // A run that failed at its limit of steps has not used up those of its compensations.

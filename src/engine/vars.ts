@@ -2,9 +2,10 @@
 import { growable, settle } from "../expressions/lazy.ts";
 import type { Write, WriteMode } from "../kinds/kind.ts";
 import type { Variable } from "../language/definition.ts";
+import type { Log } from "../protocol/stored.ts";
 import { checkDepth, fingerprint, isObject, type Json, type JsonObject, typeName } from "../values/json.ts";
 import { inMib, MAX_GATHERED_BYTES } from "../values/limits.ts";
-import { type Data, emptyLog, type Log } from "./data.ts";
+import { type Data, emptyLog } from "./data.ts";
 import type { RunState } from "./state.ts";
 
 export type Entry = [mode: WriteMode, value: Json];

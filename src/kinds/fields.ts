@@ -4,7 +4,7 @@ import { parsePath } from "../expressions/path.ts";
 import { isObject, type Json, type JsonObject, typeName, valueAt } from "../values/json.ts";
 import { type Finding, json, name } from "../values/shapes.ts";
 import { messageOf } from "../values/text.ts";
-import { WRITE_MODES, type Write } from "./kind.ts";
+import { type Route, WRITE_MODES, type Write } from "./kind.ts";
 
 /** A list as it is, an object as its `{key, value}` entries, null as nothing. */
 export const over = json.transform((value, context): Json[] => {
@@ -45,6 +45,10 @@ export const collected = (collect: Collect | undefined, id: string, value: Json)
 export const stepId = z.string({
   error: ({ input }) => `must name ONE step as a string (got ${typeName(input)})`,
 });
+
+/** The edge that a field such as `on_timeout` names, if it is written. */
+export const routeAt = (field: string, target: unknown): Route[] =>
+  typeof target === "string" ? [{ target, path: [field] }] : [];
 
 /** The output of an asynchronous `workflow` or `subagent` step stands for the run that it names. */
 export const runId = z

@@ -121,6 +121,8 @@ export type Action<Memo = unknown> =
 
 export const done = (output: Json): Success => ({ type: "done", output });
 export const fail = (error: string): Failure => ({ type: "fail", error });
+export const failForGood = (error: string): Failure => ({ type: "fail", error, final: true });
+export const timeOut = (error: string): Failure => ({ type: "fail", error, timedOut: true });
 
 /** Some of these are getters, which a spread would lose. Derive another context with `Object.create`. */
 export interface StepContext {
@@ -201,7 +203,7 @@ export interface Callback {
   outputOf(request: WebhookRequest): Json;
 }
 
-type Shape = Record<string, z.ZodType>;
+export type Shape = Record<string, z.ZodType>;
 type Parsed<Fields extends Shape> = { [Key in keyof Fields]: z.output<Fields[Key]> };
 type Later<Value> = Value | Promise<Value>;
 

@@ -36,7 +36,7 @@ export function reservationOf(path: string, besideApi: boolean, methods: string[
     return `a GET of ${path} opens the console; choose another path, such as /hooks/…, or set webhooks.listen`;
 }
 
-export const SCHEMES = ["github", "stripe", "slack", "standard"] as const;
+const SCHEMES = ["github", "stripe", "slack", "standard"] as const;
 export type Scheme = (typeof SCHEMES)[number];
 
 const hmac = z

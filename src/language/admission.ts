@@ -3,7 +3,7 @@ import { z } from "zod";
 import { OVERFLOWS } from "../protocol/admission.ts";
 import type { JsonObject } from "../values/json.ts";
 import { MAX_WORKFLOW_RUNS } from "../values/limits.ts";
-import { type Concurrency, everyStepOf, type Graph, opensGates } from "./definition.ts";
+import { type Concurrency, everyStepOf, type Graph, opensGates, outermostOf } from "./definition.ts";
 import type { Report } from "./report.ts";
 
 const DEFAULT_MAX_RUNS = 4;
@@ -37,7 +37,7 @@ export function checkConcurrency(document: JsonObject, graph: Graph | undefined,
   const gate = graph && everyStepOf(graph).find(opensGates);
   if (!gate || written.max_runs !== undefined || written.scope === "key") return;
   report.warn(
-    ["steps", gate.site.split(/[.{]/, 1)[0] ?? ""],
+    ["steps", outermostOf(gate.site)],
     `step "${gate.site}" waits for people, and concurrency is at its default of ${DEFAULT_MAX_RUNS} live runs, so ` +
       `${DEFAULT_MAX_RUNS} unanswered gates hold back every later run; set concurrency.max_runs to a number or to unlimited`,
   );

@@ -95,6 +95,9 @@ export interface Links {
   routedOnly: boolean;
 }
 
+/** The id of the top-level step that a site is, or lies in. */
+export const outermostOf = (site: string): string => site.split(/[.{]/, 1)[0] ?? "";
+
 /** The step and all that follows it. */
 export function downstreamOf(step: Step): Set<Step> {
   const reached = new Set([step]);

@@ -1,14 +1,14 @@
 /** A step's exchange with a model. Each call is an effect of its own, and the messages are in pages beside the state. */
-import { type Consult, fail } from "../../kinds/kind.ts";
+import { type Consult, failForGood } from "../../kinds/kind.ts";
 import type { CallResult } from "../../protocol/calls.ts";
 import { type ModelCall, type ModelMessage, type ModelReply, tokensIn } from "../../protocol/model-calls.ts";
-import type { Stored } from "../../protocol/stored.ts";
+import type { Log, Stored } from "../../protocol/stored.ts";
 import { asText, type Json } from "../../values/json.ts";
 import { inMib, MAX_GATHERED_BYTES, MAX_REQUEST_BYTES } from "../../values/limits.ts";
 import { shorten } from "../../values/text.ts";
 import { act, ask, timedOut } from "../attempts.ts";
 import { makeCall } from "../calls.ts";
-import { emptyLog, type Log } from "../data.ts";
+import { emptyLog } from "../data.ts";
 import { MAX_ERROR_LENGTH, type Machine } from "../machine.ts";
 import type { Place } from "../place.ts";
 import type { Flight } from "../state.ts";
@@ -77,7 +77,7 @@ export async function consult(machine: Machine, place: Place, action: Consult): 
   const bytes = headBytes + (flight.talk?.messages.bytes ?? 0) + JSON.stringify(added).length;
   if (bytes > MAX_REQUEST_BYTES) {
     const error = `what the model is to read is over the limit of ${inMib(MAX_REQUEST_BYTES)}`;
-    return act(machine, place, { ...fail(error), final: true });
+    return act(machine, place, failForGood(error));
   }
   const claim = { reserved: tokensIn(bytes) };
   flight.talk ??= { head: data.store(head, MAX_GATHERED_BYTES), headBytes, messages: emptyLog(), maxTokens, claim };
@@ -94,13 +94,12 @@ export async function consult(machine: Machine, place: Place, action: Consult): 
 export async function callModel(machine: Machine, place: Place): Promise<void> {
   const { data } = machine;
   const { head, messages, model, claim } = talkOf(place);
-  const read = await data.using(() => ({
+  const read = await data.load(() => ({
     ...(data.read(head) as unknown as Head),
     messages: data.entries(messages) as ModelMessage[],
   }));
-  if ("error" in read) throw read.error;
   const other = claim.degradedTo ?? model;
-  const call = other ? { ...read.value, model: other, effort: undefined } : read.value;
+  const call = other ? { ...read, model: other, effort: undefined } : read;
   makeCall(machine, place, call, place.state.flight?.memo, true);
 }
 

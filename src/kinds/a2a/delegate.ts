@@ -8,7 +8,7 @@ import { isTerminal, STATE_OF, type Task } from "../../protocol/tasks.ts";
 import type { Json, JsonObject } from "../../values/json.ts";
 import { name, text } from "../../values/shapes.ts";
 import { shorten } from "../../values/text.ts";
-import { type Action, defineKind, done, fail } from "../kind.ts";
+import { type Action, defineKind, done, fail, timeOut } from "../kind.ts";
 import * as messages from "./messages.ts";
 
 /** So the step hears of the task's end after about a tenth more of the time that the task took. */
@@ -99,8 +99,5 @@ export const a2aDelegate = defineKind({
     call: { type: "a2a", peer: memo.peer, op: "get", task: memo.task as string },
     memo,
   }),
-  onTimeout: ({ peer, task, news }: Memo) => ({
-    ...fail(`timed out waiting for task ${task} of peer "${peer}": ${news}`),
-    timedOut: true,
-  }),
+  onTimeout: ({ peer, task, news }: Memo) => timeOut(`timed out waiting for task ${task} of peer "${peer}": ${news}`),
 });

@@ -16,8 +16,8 @@ import { asText } from "../../values/json.ts";
 import { MAX_EVENT_BYTES } from "../../values/limits.ts";
 import { text } from "../../values/shapes.ts";
 import { checkSize } from "../../values/size.ts";
-import { stepId } from "../fields.ts";
-import { type Action, defineKind, done, fail } from "../kind.ts";
+import { routeAt, stepId } from "../fields.ts";
+import { type Action, defineKind, done, fail, failForGood } from "../kind.ts";
 import { parts } from "./messages.ts";
 
 const DEFAULT_MAX_DEPTH = 8;
@@ -50,7 +50,7 @@ export const message = defineKind({
     timeout: positiveDuration.optional(),
   },
   literals: { on_timeout: stepId.optional() },
-  routes: ({ on_timeout: target }) => (target ? [{ target, path: ["on_timeout"] }] : []),
+  routes: ({ on_timeout }) => routeAt("on_timeout", on_timeout),
   warn: (written) => ("text" in written || "parts" in written ? [] : [{ path: [], message: "it needs text or parts" }]),
 
   begin({ to, text, parts = [], wait, timeout }, context): Action<Memo> {
@@ -58,10 +58,9 @@ export const message = defineKind({
     const { causes = [], started = [], messageDepth = 0 } = run.lineage ?? {};
     const { maxMessageDepth: limit = DEFAULT_MAX_DEPTH } = run.settings;
     const depth = messageDepth + 1;
-    if (depth > limit)
-      return { ...fail(`${depth} messages in a chain are over limits.max_message_depth (${limit})`), final: true };
+    if (depth > limit) return failForGood(`${depth} messages in a chain are over limits.max_message_depth (${limit})`);
     const all = [...(text ? [{ text }] : []), ...parts];
-    if (!all.length) return { ...fail("there is nothing to send without text or parts"), final: true };
+    if (!all.length) return failForGood("there is nothing to send without text or parts");
     checkSize("the message", all, MAX_EVENT_BYTES);
 
     const conversation = to === "new" ? context.idempotencyKey : to;

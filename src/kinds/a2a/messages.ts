@@ -5,8 +5,8 @@ import { COMMAND_EXTENSION, COMMAND_KEY, dataPart, MAX_PARTS, PART_CONTENTS } fr
 import { type Json, type JsonObject, valueAt } from "../../values/json.ts";
 import { type Finding, json, NAME_PATTERN, text } from "../../values/shapes.ts";
 import { didYouMean, sha256, shorten } from "../../values/text.ts";
-import { type Failure, fail, type Limits, type StepContext } from "../kind.ts";
-import { idempotency, keyOf } from "../mcp/tool.ts";
+import { idempotency, keyOf } from "../calls/idempotency.ts";
+import { type Failure, fail, failForGood, type Limits, type StepContext } from "../kind.ts";
 import { commandName } from "./start.ts";
 
 const fullPart = z
@@ -54,7 +54,7 @@ export const warnIfEmpty =
   (written: JsonObject): Finding[] =>
     field in written || "command" in written ? [] : [{ path: [], message: nothingToSend(field) }];
 
-export const failAsEmpty = (field: string): Failure => ({ ...fail(nothingToSend(field)), final: true });
+export const failAsEmpty = (field: string): Failure => failForGood(nothingToSend(field));
 
 export const commandParts = (op: string | undefined, args: JsonObject = {}): JsonObject[] =>
   op === undefined ? [] : [dataPart({ [COMMAND_KEY]: { ...args, op } })];

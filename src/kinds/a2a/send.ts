@@ -3,7 +3,7 @@ import type { PeerReply } from "../../protocol/peer-calls.ts";
 import { COMMAND_KEY } from "../../protocol/tasks.ts";
 import type { Json } from "../../values/json.ts";
 import { name, text } from "../../values/shapes.ts";
-import { type Action, defineKind, done, fail, type StepContext } from "../kind.ts";
+import { type Action, defineKind, done, failForGood, type StepContext } from "../kind.ts";
 import * as messages from "./messages.ts";
 
 /** The op stands in the definition, in whichever form `parts` was written. */
@@ -28,7 +28,7 @@ export const a2aSend = defineKind({
   begin({ to, parts = [], command, args, context: conversation, idempotency }, context): Action<string> {
     // Whoever supplied the data would be giving orders with this deployment's token.
     if (parts.some((part, index) => messages.isCommand(part) && !isAuthored(index, context)))
-      return { ...fail("parts holds a command that came from the run's data; use command and args"), final: true };
+      return failForGood("parts holds a command that came from the run's data; use command and args");
     const all = [...parts, ...messages.commandParts(command, args)];
     if (!all.length) return messages.failAsEmpty("parts");
     const call = messages.sending(to, messages.messageIdOf(idempotency, context), all, conversation);

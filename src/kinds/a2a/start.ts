@@ -5,8 +5,8 @@ import { role } from "../../protocol/principals.ts";
 import { BUILT_IN_OPS } from "../../protocol/tasks.ts";
 import { isObject } from "../../values/json.ts";
 import { jsonSchema } from "../../values/json-schema.ts";
-import { json, name, oneOrMany } from "../../values/shapes.ts";
-import { defineKind, done } from "../kind.ts";
+import { name, oneOrMany } from "../../values/shapes.ts";
+import { defineStart } from "../starts/start.ts";
 import { checkDeclared } from "../streams/declared.ts";
 
 export const commandName = z
@@ -26,12 +26,10 @@ const literals = {
 
 export type A2aTerms = z.output<z.ZodObject<typeof literals>>;
 
-export const a2aStart = defineKind({
+export const a2aStart = defineStart({
   name: "a2a",
-  group: "start",
   summary: "Starts a run for each A2A message that carries its `command`, or without one, for each plain message",
   output: ["command", "args", "text", "parts", "principal", "role", "conversation", "task", "message_id"],
-  fields: { inputs: z.record(z.string(), json).optional() },
   literals,
   check: (written, limits) => [
     ...("into" in written && "inputs" in written
@@ -39,5 +37,4 @@ export const a2aStart = defineKind({
       : []),
     ...(isObject(written.into) ? checkDeclared(written.into, limits, ["into"]) : []),
   ],
-  begin: ({ inputs }) => done(inputs ?? {}),
 });

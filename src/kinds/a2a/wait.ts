@@ -6,7 +6,7 @@ import { role } from "../../protocol/principals.ts";
 import { positiveDuration } from "../../values/duration.ts";
 import type { Json, JsonObject } from "../../values/json.ts";
 import { labels, text } from "../../values/shapes.ts";
-import { type Action, defineKind, done, fail, type StepContext } from "../kind.ts";
+import { type Action, defineKind, done, fail, failForGood, type StepContext } from "../kind.ts";
 import { defineForm } from "../waits/form.ts";
 
 const MAX_ADDRESSEE_LENGTH = 2000;
@@ -35,7 +35,7 @@ function awaitMessage(
 ): Action<null> {
   const { from, conversation = run.conversation, timeout } = terms;
   if (conversation === undefined)
-    return { ...fail('no message started this run, so it has no conversation; name one, or "*" for any'), final: true };
+    return failForGood('no message started this run, so it has no conversation; name one, or "*" for any');
   const wait: MessageWait = { waiter, from, owner: run.principal, armedAt: now, deadlineAt: timeout && now + timeout };
   const key = inboxKey(conversation);
   return {

@@ -6,8 +6,10 @@ import { isObject, type Json, type JsonObject } from "../../values/json.ts";
 import { type Finding, name } from "../../values/shapes.ts";
 import { didYouMean } from "../../values/text.ts";
 import { defineKind, done, type Limits } from "../kind.ts";
-import { args, checkTool, concludeTool, idempotency, keyOf, metaOf } from "../mcp/tool.ts";
+import { checkTool } from "../mcp/declared.ts";
+import { args, concludeTool, metaOf } from "../mcp/tool.ts";
 import { checkConnector, concludeRequest } from "./http.ts";
+import { idempotency, keyOf } from "./idempotency.ts";
 
 function checkAction({ connector, action, args = {} }: JsonObject, limits: Limits): Finding[] {
   const known = limits.actions?.get(String(connector));

@@ -6,7 +6,7 @@ import { inMib, MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { parseMailbox } from "../../values/mailbox.ts";
 import { type Finding, json, text } from "../../values/shapes.ts";
 import { messageOf, shorten } from "../../values/text.ts";
-import { type Action, defineKind, done, fail, type Limits } from "../kind.ts";
+import { type Action, defineKind, done, failForGood, type Limits } from "../kind.ts";
 
 /** What every SMTP server must accept. */
 const MAX_RECIPIENTS = 100;
@@ -56,7 +56,7 @@ export const notify = defineKind({
       if (!isEmail(channel)) throw new Error(unsupported(channel));
       return { type: "call", call: compose(idempotencyKey, draft), memo: null };
     } catch (error) {
-      return { ...fail(messageOf(error)), final: true };
+      return failForGood(messageOf(error));
     }
   },
   onReply: done,

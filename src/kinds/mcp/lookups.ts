@@ -5,7 +5,8 @@ import type { JsonObject } from "../../values/json.ts";
 import { type Finding, json, text } from "../../values/shapes.ts";
 import { atMostOneOf } from "../fields.ts";
 import { defineKind, type Kind } from "../kind.ts";
-import { checkTool, concludeTool, metaOf } from "./tool.ts";
+import { checkTool } from "./declared.ts";
+import { concludeTool, metaOf } from "./tool.ts";
 
 const count = z.int().min(1).optional();
 

@@ -4,7 +4,7 @@ import { type Json, type JsonObject, tryParseJson } from "../../values/json.ts";
 import { type Finding, name, text } from "../../values/shapes.ts";
 import { withoutBom } from "../../values/text.ts";
 import { defineKind, done } from "../kind.ts";
-import { checkServer } from "./tool.ts";
+import { checkServer } from "./declared.ts";
 
 const FIELDS_OF = {
   read: { needs: ["uri"], takes: [] },

@@ -4,10 +4,10 @@ import { condition } from "../../expressions/fields.ts";
 import { isTemplated } from "../../expressions/placeholders.ts";
 import { keyOfWatch } from "../../protocol/watches.ts";
 import { MAX_DURATION_MS } from "../../values/limits.ts";
-import { json, name } from "../../values/shapes.ts";
-import { defineKind, done } from "../kind.ts";
+import { name } from "../../values/shapes.ts";
+import { defineStart } from "../starts/start.ts";
+import { checkServer } from "./declared.ts";
 import { uri } from "./resource.ts";
-import { checkServer } from "./tool.ts";
 
 const subscribing = z.object({
   server: name,
@@ -19,15 +19,12 @@ const subscribing = z.object({
 });
 export type Subscribing = z.output<typeof subscribing>;
 
-export const subscribe = defineKind({
+export const subscribe = defineStart({
   name: "subscribe",
-  group: "start",
   summary: "Starts a run when a resource of an MCP server changes",
   output: ["server", "uri", "content", "window"],
-  fields: { inputs: z.record(z.string(), json).optional() },
   literals: subscribing.shape,
   localNames: () => ["content"],
   check: ({ server }, limits) => checkServer(server, limits),
   keeper: ({ server, uri }, own) => ({ service: "Subscriber", key: `${own}/${keyOfWatch({ server, uri })}` }),
-  begin: ({ inputs }) => done(inputs ?? {}),
 });

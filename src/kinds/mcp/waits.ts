@@ -9,10 +9,11 @@ import { formatDuration, positiveDuration } from "../../values/duration.ts";
 import { isObject, type JsonObject } from "../../values/json.ts";
 import { type Finding, name } from "../../values/shapes.ts";
 import { didYouMean, messageOf } from "../../values/text.ts";
-import { type Action, done, fail, type Limits, type StepContext, type Wait } from "../kind.ts";
+import { type Action, done, fail, type Limits, type StepContext, timeOut, type Wait } from "../kind.ts";
 import { defineForm } from "../waits/form.ts";
+import { checkServer } from "./declared.ts";
 import { uri } from "./resource.ts";
-import { args, checkServer } from "./tool.ts";
+import { args } from "./tool.ts";
 
 /** Each poll carries them. */
 const MAX_ARGUMENTS_LENGTH = 65_536;
@@ -93,9 +94,7 @@ export const onServerEvent = defineForm("event", {
       return { type: "wait", memo: { ...memo, fault: `match failed on event ${event.id}: ${messageOf(error)}` } };
     }
   },
-  onWake: ({ lifetimeMs = 0 }: Memo) => ({
-    ...fail(`timed out after the grant's lifetime of ${formatDuration(lifetimeMs)}`),
-    timedOut: true,
-  }),
-  onTimeout: ({ fault }: Memo) => (fault ? { ...fail(`timed out; ${fault}`), timedOut: true } : undefined),
+  onWake: ({ lifetimeMs = 0 }: Memo) =>
+    timeOut(`timed out after the grant's lifetime of ${formatDuration(lifetimeMs)}`),
+  onTimeout: ({ fault }: Memo) => (fault ? timeOut(`timed out; ${fault}`) : undefined),
 });

@@ -5,13 +5,15 @@ import type { ModelCall, ModelMessage } from "../../protocol/model-calls.ts";
 import { boundOf } from "../../protocol/reach.ts";
 import { SUBAGENT } from "../../protocol/subagents.ts";
 import { type Caller, callerOf, noSuchTool, type Tool } from "../../protocol/tools.ts";
+import { isObject } from "../../values/json.ts";
 import { text } from "../../values/shapes.ts";
 import { didYouMean } from "../../values/text.ts";
-import { type Action, type Consult, defineKind, done, type Failure, fail } from "../kind.ts";
+import { type Action, type Consult, defineKind, done, type Failure, fail, failForGood } from "../kind.ts";
 import { listTools } from "../tools/listing.ts";
 import { warnOfGateNotify } from "../waits/gate-notify.ts";
 import {
   askingForJson,
+  CUT_OFF,
   checkModel,
   correcting,
   effort,
@@ -76,7 +78,7 @@ function faultInNames({ fields, caller }: Setting, { approve }: Literals, grante
   const error = missing
     ? noSuchTool(missing, caller.grantee) + didYouMean(missing, names)
     : idle && `approve names "${idle}", which is none of its tools${didYouMean(idle, names)}`;
-  return error ? { ...fail(error), final: true } : undefined;
+  return error ? failForGood(error) : undefined;
 }
 
 function setOut(setting: Setting, literals: Literals, granted: Tool[]): Action<Memo> {
@@ -108,15 +110,10 @@ export const agent = defineKind({
   fields,
   literals: { ...modelLiterals, approve: approve.optional() },
   check: (written, limits) => [...checkModel(written, "turn", limits), ...checkServers(written, limits)],
-  warn(written, limits) {
-    const { approve } = written;
-    const mailing =
-      approve && typeof approve === "object" && "notify" in approve ? warnOfGateNotify?.(approve, limits) : [];
-    return [
-      ...warnOfModel(written, limits),
-      ...(mailing ?? []).map((finding) => ({ ...finding, path: ["approve", ...finding.path] })),
-    ];
-  },
+  warn: (written, limits) => [
+    ...warnOfModel(written, limits),
+    ...(isObject(written.approve) ? warnOfGateNotify(written.approve, limits, ["approve"]) : []),
+  ],
   timeoutOf: ({ limits }) => limits?.deadline,
 
   begin(all, { run, isWrittenOut }): Action<Memo> {
@@ -149,8 +146,7 @@ export const agent = defineKind({
     const { turn, cutOff } = answer;
     const { uses = [] } = turn;
     const loop = { ...(memo as Loop), steps: (memo as Loop).steps + 1 };
-    if (cutOff)
-      return correcting(answer, "it was cut off at the provider's limit for one answer", loop, loop.corrections);
+    if (cutOff) return correcting(answer, CUT_OFF, loop, loop.corrections);
     if (!uses.length) {
       const read = output_schema ? readJson(answer, output_schema) : { value: turn.content };
       if ("value" in read) return done(read.value);

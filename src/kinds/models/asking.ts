@@ -1,5 +1,6 @@
 /** What the model steps share: their common fields, the checks of those, and getting JSON out of a model. */
 import { z } from "zod";
+import { isTemplated } from "../../expressions/placeholders.ts";
 import { findModel, type Model, misfitOf } from "../../protocol/intelligence.ts";
 import { EFFORTS, type ModelCall, type ModelRole } from "../../protocol/model-calls.ts";
 import { isObject, type Json, type JsonObject, tryParseJson } from "../../values/json.ts";
@@ -20,11 +21,9 @@ export const modelLiterals = {
 };
 export type ModelLiterals = z.output<z.ZodObject<typeof modelLiterals>>;
 
-export const isTemplate = (written: Json | undefined): boolean => /\{\{|\$\{|CEL:/.test(JSON.stringify(written ?? ""));
-
 /** Nothing if it can be known only at the call; text if there is none. */
 export function modelOf({ model }: JsonObject, role: ModelRole, { intelligence }: Limits): Model | string | undefined {
-  if (!intelligence || isTemplate(model) || (model !== undefined && typeof model !== "string")) return undefined;
+  if (!intelligence || (model !== undefined && (typeof model !== "string" || isTemplated(model)))) return undefined;
   return findModel(intelligence, role, model);
 }
 
@@ -85,9 +84,7 @@ export const opening = <Memo>(
 
 /** Models put their JSON in a fence, or after their thoughts, however they are asked. */
 function jsonIn(content: string): Json | undefined {
-  const text = content.trimStart().startsWith("<think>")
-    ? content.slice(content.indexOf("</think>") + 1).replace(/^\/think>/, "")
-    : content;
+  const text = content.replace(/^\s*<think>.*?<\/think>/s, "");
   const fenced = text.slice(text.indexOf("```") + 3, text.lastIndexOf("```")).replace(/^json/i, "");
   const braced = text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1);
   for (const candidate of [text, text.includes("```") ? fenced : "", braced]) {
@@ -98,8 +95,10 @@ function jsonIn(content: string): Json | undefined {
 
 export type Reading<Value = Json> = { value: Value } | { problem: string };
 
+export const CUT_OFF = "it was cut off at the provider's limit for one answer";
+
 export function readJson({ turn, cutOff }: Answer, schema?: JsonSchema): Reading {
-  if (cutOff) return { problem: "it was cut off at the provider's limit for one answer" };
+  if (cutOff) return { problem: CUT_OFF };
   const value = jsonIn(turn.content);
   if (value === undefined) return { problem: `it is not JSON: ${JSON.stringify(shorten(turn.content, 200))}` };
   const mismatch = schema?.mismatch(value, "answer");

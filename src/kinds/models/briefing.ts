@@ -4,7 +4,7 @@ import { positiveDuration } from "../../values/duration.ts";
 import type { JsonObject } from "../../values/json.ts";
 import { type Finding, name, oneOrMany, refused, text } from "../../values/shapes.ts";
 import type { Limits } from "../kind.ts";
-import { checkServer } from "../mcp/tool.ts";
+import { checkServer } from "../mcp/declared.ts";
 import { patterns } from "./toolbox.ts";
 
 const seed = z.array(z.strictObject({ role: z.enum(["system", "user", "assistant"]), content: text }));
@@ -17,7 +17,7 @@ const context = z
 
 const noProcess = refused("is a cap on a process, and an agent in Stepwell has none of its own");
 
-export const limits = z.strictObject({
+const limits = z.strictObject({
   steps: z.int().min(1).optional(),
   tokens: z.int().min(1).optional(),
   deadline: positiveDuration.optional(),

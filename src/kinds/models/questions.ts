@@ -62,7 +62,7 @@ export const listed = (criteria: Record<string, string>): string =>
     .join("\n");
 
 /** For a model that writes. */
-export function wordingOf(id: string, question: Question): string {
+function wordingOf(id: string, question: Question): string {
   const asked = `Question "${id}": ${question.instructions}`;
   if (question.type === "choice") return `${asked}\nGive as "choice" one of:\n${listed(question.criteria)}`;
   if (question.type === "noul") return `${asked}\nGive as "noul" the probability, from 0 to 1, that this is true.`;

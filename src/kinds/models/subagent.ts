@@ -1,5 +1,6 @@
 /** An agent in a run of its own, which can outlive its step and be cancelled by itself. */
 import { z } from "zod";
+import { isTemplated } from "../../expressions/placeholders.ts";
 import { PRIORITIES } from "../../protocol/admission.ts";
 import type { ChildNews } from "../../protocol/children.ts";
 import { letter } from "../../protocol/letters.ts";
@@ -15,7 +16,7 @@ import { type Action, defineKind, done, type Failure, fail, type Limits, type Su
 import { FOLLOWING, outcomeOf } from "../runs/following.ts";
 import { startChild } from "../runs/workflow.ts";
 import { defineForm } from "../waits/form.ts";
-import { checkModel, isTemplate, type ModelLiterals, model, modelLiterals, warnOfModel } from "./asking.ts";
+import { checkModel, type ModelLiterals, model, modelLiterals, warnOfModel } from "./asking.ts";
 import { briefing, checkServers } from "./briefing.ts";
 
 /** A template has these too. */
@@ -40,7 +41,7 @@ function checkTemplate(written: JsonObject, { subagents }: Limits): Finding[] {
   }
   const findings = ["instruction", "tools", "servers"].flatMap((key) => atMostOneOf(written, "template", key));
   const known = subagents && Object.keys(subagents.templates);
-  if (!known || typeof template !== "string" || isTemplate(template) || known.includes(template)) return findings;
+  if (!known || typeof template !== "string" || isTemplated(template) || known.includes(template)) return findings;
   const message = `the configuration has no subagent template "${template}"${didYouMean(template, known)}`;
   return [...findings, { path: ["template"], message }];
 }
@@ -49,8 +50,7 @@ function checkSubagent(written: JsonObject, limits: Limits): Finding[] {
   const { templates = {}, defaults } = limits.subagents ?? {};
   const name = String(written.template);
   const template = Object.hasOwn(templates, name) ? templates[name] : undefined;
-  const model =
-    written.model ?? (isTemplate(written.template) ? written.template : (template?.model ?? defaults?.model));
+  const model = written.model ?? (isTemplated(name) ? name : (template?.model ?? defaults?.model));
   const inherited = { skills: template?.skills, servers: template?.servers, ...written, model };
   const whole: JsonObject = JSON.parse(JSON.stringify(inherited));
   const faults = [...checkModel(whole, "turn", limits), ...checkServers(whole, limits)];

@@ -1,17 +1,25 @@
 /** The steps that wait for a run, whoever started it, or cancel one. */
 import { letter, replyTo } from "../../protocol/letters.ts";
+import { MAX_REASON_LENGTH } from "../../protocol/pauses.ts";
 import { boundOf, isRunId, noSuchRun } from "../../protocol/reach.ts";
 import type { Ending, RunSummary } from "../../protocol/runs.ts";
 import type { Json } from "../../values/json.ts";
 import { text } from "../../values/shapes.ts";
 import { shorten } from "../../values/text.ts";
 import { runId } from "../fields.ts";
-import { type Action, defineKind, done, type Failure, fail, type StepContext, type Success } from "../kind.ts";
-
-const MAX_REASON_LENGTH = 2000;
+import {
+  type Action,
+  defineKind,
+  done,
+  type Failure,
+  fail,
+  failForGood,
+  type StepContext,
+  type Success,
+} from "../kind.ts";
 
 export const outcomeOf = ({ run, status, output, error, lost }: Ending): Success | Failure =>
-  lost ? { ...fail(`run ${run} has ended, but ${lost}`), final: true } : done({ run, status, output, error });
+  lost ? failForGood(`run ${run} has ended, but ${lost}`) : done({ run, status, output, error });
 
 /** Both `workflow.wait` and `wait {on: run}`. */
 export const FOLLOWING = {

@@ -6,7 +6,7 @@ import { MAX_ELEMENTS, MAX_REQUEST_BYTES } from "../../values/limits.ts";
 import { oneOrMany } from "../../values/shapes.ts";
 import { checkFits } from "../../values/size.ts";
 import { runId } from "../fields.ts";
-import { type Action, defineKind, done, fail } from "../kind.ts";
+import { type Action, defineKind, done, fail, failForGood } from "../kind.ts";
 
 type Memo = { min: number; partials: boolean };
 
@@ -35,7 +35,7 @@ export const join = defineKind({
   },
   onHeard(value, { min, partials }: Memo) {
     const outcome = value as JoinOutcome;
-    if ("refusal" in outcome) return { ...fail(outcome.refusal), final: true };
+    if ("refusal" in outcome) return failForGood(outcome.refusal);
     const { results, timedOut } = outcome;
     if (!timedOut) return done(results);
     if (partials) return done({ partial: true, results });

@@ -9,7 +9,16 @@ import { MAX_CHILD_DEPTH, MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { json, name, text } from "../../values/shapes.ts";
 import { checkFits } from "../../values/size.ts";
 import { didYouMean, sha256 } from "../../values/text.ts";
-import { type Action, defineKind, done, type Failure, fail, type StepContext, type Success } from "../kind.ts";
+import {
+  type Action,
+  defineKind,
+  done,
+  type Failure,
+  fail,
+  failForGood,
+  type StepContext,
+  type Success,
+} from "../kind.ts";
 import { outcomeOf } from "./following.ts";
 
 const mode = z.enum(["sync", "async", "detached"]);
@@ -48,7 +57,7 @@ export function startChild(child: Child, rights: ChildOrder["rights"], context: 
   const { name, inputs, mode, start, version, hash, cascade = true } = child;
   const { run, self: waiter, id: step } = context;
   if (run.ancestors.length >= MAX_CHILD_DEPTH)
-    return { ...fail(`child runs are nested deeper than the limit of ${MAX_CHILD_DEPTH}`), final: true };
+    return failForGood(`child runs are nested deeper than the limit of ${MAX_CHILD_DEPTH}`);
   checkFits(inputs ?? null, MAX_VALUE_BYTES);
   const heritage = heritageOf(context);
   const order: ChildOrder = {

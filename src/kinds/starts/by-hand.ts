@@ -1,26 +1,19 @@
-/** The starts that need no trigger. What a start returns becomes the inputs of the run; its output is the payload. */
+/** The starts that need no trigger. */
 import { z } from "zod";
-import { json } from "../../values/shapes.ts";
-import { defineKind, done } from "../kind.ts";
+import { defineStart, inputs } from "./start.ts";
 
-const inputs = z.record(z.string(), json).optional();
-
-export const manual = defineKind({
+export const manual = defineStart({
   name: "manual",
   aliases: ["start"],
-  group: "start",
   summary: "Starts a run when someone asks for one; `inputs` are defaults under the caller's",
   output: ["requested_by"],
-  fields: { inputs },
-  begin: ({ inputs }) => done(inputs ?? {}),
 });
 
-export const once = defineKind({
+export const once = defineStart({
   name: "once",
-  group: "start",
   summary: "Starts one run when the workflow is armed",
   output: ["fired_at"],
+  fields: {},
   literals: { inputs, policy: z.enum(["ensure", "always"]).default("ensure") },
   keeper: (_, key) => ({ service: "Once", key }),
-  begin: ({ inputs }) => done(inputs ?? {}),
 });

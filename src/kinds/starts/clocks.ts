@@ -3,11 +3,8 @@ import { z } from "zod";
 import { condition } from "../../expressions/fields.ts";
 import { cronPattern, timeZone } from "../../values/cron.ts";
 import { duration, positiveDuration } from "../../values/duration.ts";
-import { json } from "../../values/shapes.ts";
 import { atMostOneOf } from "../fields.ts";
-import { defineKind, done } from "../kind.ts";
-
-const inputs = z.record(z.string(), json).optional();
+import { defineStart } from "./start.ts";
 
 const clock = z.object({
   cron: cronPattern.optional(),
@@ -20,12 +17,10 @@ const clock = z.object({
 
 export type Clock = z.output<typeof clock>;
 
-export const schedule = defineKind({
+export const schedule = defineStart({
   name: "schedule",
-  group: "start",
   summary: "Starts a run at each occurrence of a cron pattern or an interval, or once after a delay",
   output: ["scheduled_for"],
-  fields: { inputs },
   literals: clock.shape,
   check: (written) =>
     ["cron", "every", "at"].some((key) => key in written)
@@ -37,7 +32,6 @@ export const schedule = defineKind({
     return "tz" in written && !("cron" in written) ? [{ path: ["tz"], message: "tz has no effect without cron" }] : [];
   },
   keeper: (_, key) => ({ service: "Schedule", key }),
-  begin: ({ inputs }) => done(inputs ?? {}),
 });
 
 const pace = z.object({
@@ -53,14 +47,11 @@ const pace = z.object({
 
 export type Pace = z.output<typeof pace>;
 
-export const loop = defineKind({
+export const loop = defineStart({
   name: "loop",
-  group: "start",
   summary: "Starts a run when the workflow is armed, and another after each one ends",
   output: ["iteration"],
-  fields: { inputs },
   literals: pace.shape,
   localNames: () => ["outcome", "last"],
   keeper: (_, key) => ({ service: "Loop", key }),
-  begin: ({ inputs }) => done(inputs ?? {}),
 });

@@ -1,16 +1,13 @@
 import { z } from "zod";
 import { condition } from "../../expressions/fields.ts";
 import { EVENT_NAMES } from "../../protocol/triggers.ts";
-import { json } from "../../values/shapes.ts";
 import { didYouMean, shorten } from "../../values/text.ts";
-import { defineKind, done } from "../kind.ts";
+import { defineStart } from "./start.ts";
 
-export const event = defineKind({
+export const event = defineStart({
   name: "event",
-  group: "start",
   summary: "Starts a run when another workflow's run ends, a gate opens or is answered, or the server stops",
   output: ["event", "payload"],
-  fields: { inputs: z.record(z.string(), json).optional() },
   literals: { on: z.string().min(1).max(200), filter: condition.optional() },
   warn({ on }) {
     if (typeof on !== "string" || EVENT_NAMES.some((name) => name === on)) return [];
@@ -18,5 +15,4 @@ export const event = defineKind({
     return [{ path: ["on"], message: message + didYouMean(on, EVENT_NAMES) }];
   },
   keeper: ({ on }) => ({ service: "Event", key: on }),
-  begin: ({ inputs }) => done(inputs ?? {}),
 });

@@ -5,11 +5,11 @@ import { condition, template } from "../../expressions/fields.ts";
 import { isTemplated } from "../../expressions/placeholders.ts";
 import { rate } from "../../values/duration.ts";
 import { isObject, type JsonObject } from "../../values/json.ts";
-import { type Finding, json, name, oneOrMany } from "../../values/shapes.ts";
+import { type Finding, name, oneOrMany } from "../../values/shapes.ts";
 import { headerName, method } from "../calls/http.ts";
-import { defineKind, done } from "../kind.ts";
 import { checkDeclared } from "../streams/declared.ts";
 import { webhookAuth, webhookPath } from "../webhook-fields.ts";
+import { defineStart } from "./start.ts";
 
 const MAX_PARALLELISM = 1024;
 
@@ -50,12 +50,10 @@ function* contradictionsIn(written: JsonObject): Generator<Finding> {
     yield { path: ["respond"], message: "into starts no run, so it excludes respond: sync" };
 }
 
-export const webhook = defineKind({
+export const webhook = defineStart({
   name: "webhook",
-  group: "start",
   summary: "Starts a run for each HTTP request to a path",
   output: ["method", "path", "query", "headers", "body", "raw_body"],
-  fields: { inputs: z.record(z.string(), json).optional() },
   literals,
   localNames: () => ["method", "path", "query", "headers", "body", "raw_body"],
   check: (written, limits) => [
@@ -71,5 +69,4 @@ export const webhook = defineKind({
           },
         ]
       : [],
-  begin: ({ inputs }) => done(inputs ?? {}),
 });

@@ -5,7 +5,7 @@ import { type Action, done, fail } from "../kind.ts";
 
 export const asking = (ask: Letter): Action<null> => ({ type: "wait", memo: null, ask });
 
-export function answered(answer: Json): Action<null> {
+function answered(answer: Json): Action<null> {
   const refusal = valueAt(answer, ["refusal"]);
   return typeof refusal === "string" ? fail(refusal) : done(answer);
 }

@@ -3,15 +3,13 @@ import { z } from "zod";
 import { condition } from "../../expressions/fields.ts";
 import { subjectPattern } from "../../protocol/streams.ts";
 import { positiveDuration, rate } from "../../values/duration.ts";
-import { json, name } from "../../values/shapes.ts";
+import { name } from "../../values/shapes.ts";
 import { atMostOneOf, elementKey } from "../fields.ts";
-import { defineKind, done } from "../kind.ts";
+import { defineStart } from "../starts/start.ts";
 import { checkDeclared } from "./declared.ts";
 
 /** With the largest events, a complete set still fits one message. */
 const MAX_SUBJECTS = 16;
-
-const inputs = z.record(z.string(), json).optional();
 
 const consuming = z.object({
   stream: name,
@@ -38,28 +36,22 @@ const correlating = z.object({
 });
 export type Correlating = z.output<typeof correlating>;
 
-export const streamStart = defineKind({
+export const streamStart = defineStart({
   name: "stream",
-  group: "start",
   summary: "Starts a run for each event on a stream, or for each batch of them",
   output: ["id", "seq", "stream", "subject", "data", "correlation", "ts", "events", "count", "full"],
-  fields: { inputs },
   literals: consuming.shape,
   localNames: () => ["event"],
   check: (written, limits) => [...checkDeclared(written, limits), ...atMostOneOf(written, "batch", "rate")],
   keeper: ({ stream }, own) => ({ service: "StreamReader", key: `${own}/stream/${stream}` }),
-  begin: ({ inputs }) => done(inputs ?? {}),
 });
 
-export const correlate = defineKind({
+export const correlate = defineStart({
   name: "correlate",
-  group: "start",
   summary: "Starts a run once a stream has an event of each subject with the same correlation",
   output: ["events", "correlation", "complete", "missing"],
-  fields: { inputs },
   literals: correlating.shape,
   localNames: () => ["event"],
   check: checkDeclared,
   keeper: ({ stream }, own) => ({ service: "StreamReader", key: `${own}/correlate/${stream}` }),
-  begin: ({ inputs }) => done(inputs ?? {}),
 });

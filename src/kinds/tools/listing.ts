@@ -16,7 +16,7 @@ export type ToolQuery = {
   enough?: string[];
 };
 
-/** `servers` are those still to ask. `taken` holds names as they travel to a model. */
+/** `left` are the servers still to ask. `taken` holds names as they travel to a model. */
 type Search = ToolQuery & { found: Tool[]; taken: string[]; left: ToolServer[] };
 
 /** The step's `onPart` gets a list of `Tool` as the output. */

@@ -1,9 +1,7 @@
 /** A form of `wait` is a kind in all but its name: it has its own fields and behaviour, and `on` chooses it. */
 import { z } from "zod";
-import { stepId } from "../fields.ts";
-import type { Kind } from "../kind.ts";
-
-type Shape = Record<string, z.ZodType>;
+import { routeAt, stepId } from "../fields.ts";
+import type { Kind, Shape } from "../kind.ts";
 
 export const defineForm = <
   Fields extends Shape = Record<never, never>,
@@ -18,5 +16,5 @@ export const defineForm = <
   form: on,
   group: "wait",
   literals: { on: z.literal(on), on_timeout: stepId.optional(), ...form.literals },
-  routes: ({ on_timeout: target }) => (typeof target === "string" ? [{ target, path: ["on_timeout"] }] : []),
+  routes: ({ on_timeout }) => routeAt("on_timeout", on_timeout),
 });

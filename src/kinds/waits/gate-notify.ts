@@ -5,9 +5,10 @@ import { templated } from "../../expressions/fields.ts";
 import type { MailCall } from "../../protocol/calls.ts";
 import type { Gate } from "../../protocol/gates.ts";
 import { duration } from "../../values/duration.ts";
-import { asText } from "../../values/json.ts";
+import { asText, type JsonObject } from "../../values/json.ts";
+import type { Finding } from "../../values/shapes.ts";
 import { compose, warnOfNoServer } from "../calls/notify.ts";
-import type { Kind, StepContext } from "../kind.ts";
+import type { Limits, StepContext } from "../kind.ts";
 
 export const gateNotify = z.strictObject({
   to: templated("recipients"),
@@ -19,8 +20,8 @@ export const gateNotify = z.strictObject({
 });
 export type GateNotify = z.output<typeof gateNotify>;
 
-export const warnOfGateNotify: Kind["warn"] = (written, limits) =>
-  "notify" in written ? warnOfNoServer(["notify"], limits) : [];
+export const warnOfGateNotify = (written: JsonObject, limits: Limits, at: string[] = []): Finding[] =>
+  "notify" in written ? warnOfNoServer([...at, "notify"], limits) : [];
 
 export async function draftGateMail(
   notify: GateNotify,

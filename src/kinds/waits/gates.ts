@@ -6,12 +6,9 @@ import type { JsonObject } from "../../values/json.ts";
 import { jsonSchema } from "../../values/json-schema.ts";
 import { MAX_APPROVERS } from "../../values/limits.ts";
 import { json, labels, oneOrMany, text } from "../../values/shapes.ts";
-import { stepId } from "../fields.ts";
-import { defineKind, done, fail, type Route } from "../kind.ts";
+import { routeAt, stepId } from "../fields.ts";
+import { defineKind, done, fail } from "../kind.ts";
 import { gateNotify, warnOfGateNotify } from "./gate-notify.ts";
-
-const routeAt = (field: string, target: string | undefined): Route[] =>
-  target === undefined ? [] : [{ target, path: [field] }];
 
 const approverRole = z.enum(["operator", "user"]);
 export const approvers = z

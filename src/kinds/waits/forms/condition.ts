@@ -8,7 +8,7 @@ import type { RunSummary } from "../../../protocol/runs.ts";
 import { positiveDuration } from "../../../values/duration.ts";
 import type { Json } from "../../../values/json.ts";
 import { messageOf, shorten } from "../../../values/text.ts";
-import { type Action, done, fail, type StepContext, type Wait } from "../../kind.ts";
+import { type Action, done, fail, failForGood, type StepContext, timeOut, type Wait } from "../../kind.ts";
 import { defineForm } from "../form.ts";
 
 const POLL_MS = { first: 250, longest: 60_000, beforeTimeout: 1000 };
@@ -69,8 +69,7 @@ async function look(memo: Memo, context: StepContext, expression: Expression): P
     (id) => known.get(id) ?? undefined,
   );
   const verdict = await context.holds(expression, { runs, subagents: runs, now_ms: context.now }).catch(messageOf);
-  if (lists)
-    return { ...fail("a condition cannot go through all runs; name each one, as in runs[id].status"), final: true };
+  if (lists) return failForGood("a condition cannot go through all runs; name each one, as in runs[id].status");
   if (named.size > MAX_RUNS) return fail(`the condition names more than the limit of ${MAX_RUNS} runs; use a join`);
   if (named.size > known.size) return { ...asking(memo, [...named], context), watches: true };
   if (verdict === true) return done({ satisfied: true });
@@ -104,5 +103,5 @@ export const onCondition = defineForm("condition", {
     const summaries = value as unknown as (RunSummary | null)[];
     return look({ ...memo, runs: asked.map((id, at) => [id, standingOf(summaries[at] ?? null)]) }, context, condition);
   },
-  onTimeout: ({ absent }: Memo) => (absent ? { ...fail(`timed out; ${absent}`), timedOut: true } : undefined),
+  onTimeout: ({ absent }: Memo) => (absent ? timeOut(`timed out; ${absent}`) : undefined),
 });

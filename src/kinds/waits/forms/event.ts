@@ -8,7 +8,7 @@ import { positiveDuration } from "../../../values/duration.ts";
 import { isObject, type Json } from "../../../values/json.ts";
 import { name } from "../../../values/shapes.ts";
 import { messageOf } from "../../../values/text.ts";
-import { type Action, done, fail, type StepContext } from "../../kind.ts";
+import { type Action, done, fail, type StepContext, timeOut } from "../../kind.ts";
 import { onServerEvent } from "../../mcp/waits.ts";
 import { checkDeclared } from "../../streams/declared.ts";
 import { defineForm } from "../form.ts";
@@ -61,5 +61,5 @@ export const onEvent = defineForm("event", {
       return { type: "wait", memo: { fault: `match failed on event ${heard.event.seq}: ${messageOf(error)}` } };
     }
   },
-  onTimeout: ({ fault }: Memo) => (fault ? { ...fail(`timed out; ${fault}`), timedOut: true } : undefined),
+  onTimeout: ({ fault }: Memo) => (fault ? timeOut(`timed out; ${fault}`) : undefined),
 });
