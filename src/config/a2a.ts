@@ -1,8 +1,7 @@
 /** The `a2a:` key. */
 import { z } from "zod";
 import { name, oneOrMany, refused } from "../values/shapes.ts";
-import { secretHeaders, secretUrl } from "./connectors.ts";
-import { serverAuth } from "./mcp.ts";
+import { namedOnce, secretHeaders, secretUrl, serverAuth } from "./fields.ts";
 import { listenAddress } from "./webhooks.ts";
 
 const certificate = refused("is not supported: Stepwell presents no client certificate; give the peer a token in auth");
@@ -16,12 +15,7 @@ const peer = z.strictObject({
   client_key: certificate,
 });
 
-const peers = oneOrMany(peer).superRefine((all, context) => {
-  for (const [index, { name }] of all.entries()) {
-    if (all.findIndex((other) => other.name === name) < index)
-      context.addIssue({ code: "custom", path: [index, "name"], message: `a2a peer "${name}" is defined twice` });
-  }
-});
+const peers = oneOrMany(peer).superRefine(namedOnce("a2a peer"));
 
 export const a2a = z
   .strictObject({

@@ -1,5 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, isAbsolute, join, relative } from "node:path";
 import { globSync } from "tinyglobby";
 import { Source } from "../language/source.ts";
 import { readText, UnreadableError } from "./reading.ts";
@@ -10,6 +10,9 @@ const TEST_FILES = "**/*.test.{yaml,yml,json}";
 export const isTestFile = (file: string): boolean => /\.test\.(ya?ml|json)$/i.test(file);
 
 export const readSource = (file: string): Source => new Source(file, readText(file));
+
+/** Where a path that is written in `file` leads. */
+export const besideFile = (file: string, path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
 
 /** In this folder and in each above it, the nearest first. */
 export function configurationsAround(folder: string): string[] {

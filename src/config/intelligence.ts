@@ -5,12 +5,10 @@ import { secretText } from "../expressions/fields.ts";
 import { budget } from "../protocol/budgets.ts";
 import { type Endpoint, faultsOfBudget, findModel, type Intelligence, misfitOf } from "../protocol/intelligence.ts";
 import { EFFORTS } from "../protocol/model-calls.ts";
-import { positiveDuration } from "../values/duration.ts";
 import type { Path } from "../values/json.ts";
-import { MAX_CALL_MS } from "../values/limits.ts";
 import { type Finding, name, oneLine, oneOrMany, refused } from "../values/shapes.ts";
 import { didYouMean } from "../values/text.ts";
-import { secretHeaders, secretUrl } from "./connectors.ts";
+import { callTimeout, secretHeaders, secretUrl } from "./fields.ts";
 
 const endpoints = oneOrMany(z.string()).transform((written, context): Endpoint[] => {
   const each = written.flatMap((list) => list.split(/,\s*(?=https?:|mock:|\{\{)/)).map((one) => one.trim());
@@ -29,7 +27,7 @@ const provider = z.strictObject({
   dialect: z.enum(["openai", "anthropic", "decisions"]).default("openai"),
   token: secretText.optional(),
   headers: secretHeaders.default({}),
-  timeout: positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "it must be at most 1d").optional(),
+  timeout: callTimeout.optional(),
   structured_output: z.enum(["auto", "prompt"]).default("auto"),
   auth: refused("is not supported: give the credential as token, or in headers"),
 });

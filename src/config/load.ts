@@ -3,7 +3,6 @@
 import { dirname, resolve } from "node:path";
 import type { Policy } from "../language/report.ts";
 import { type Diagnostic, hasErrors, type Source } from "../language/source.ts";
-import type { RunSettings } from "../protocol/runs.ts";
 import { isObject, type JsonObject, valueAt } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
 import { addOperations } from "./connectors.ts";
@@ -12,9 +11,9 @@ import { faultsOfIntelligence } from "./intelligence.ts";
 import { mcpKeys, mcpPolicyOf, undeclaredStreamsIn, unknownServersIn } from "./mcp.ts";
 import type { Reader } from "./reader.ts";
 import { type Config, configSchema } from "./schema.ts";
+import { policyOf } from "./settings.ts";
 import { readSkills } from "./skills.ts";
 import { keepStartupKeys } from "./startup-keys.ts";
-import { webhookPolicyOf } from "./webhooks.ts";
 import { type ConfiguredWorkflow, WorkflowLoader } from "./workflows.ts";
 
 export interface Configuration {
@@ -40,45 +39,6 @@ export const emptyConfiguration = (): Configuration => ({
   directory: resolve(),
 });
 
-export const policyOf = ({ vars, limits, streams, email, connectors, gateway, webhooks, ...rest }: Config): Policy => ({
-  webhooks: webhookPolicyOf(gateway, webhooks),
-  vars,
-  streams: Object.keys(streams),
-  fanOut: limits.workflow.fan_out,
-  email: email !== undefined,
-  connectors: Object.keys(connectors),
-  actions: new Map(Object.entries(connectors)),
-  peers: rest.a2a.peers.map(({ name }) => name),
-  ...mcpPolicyOf(rest),
-  intelligence: rest.intelligence,
-  skills: Object.keys(rest.skills),
-  subagents: rest.subagents,
-});
-
-export const runtimePolicyOf = (config: Config): Policy => ({
-  ...policyOf(config),
-  runtime: {
-    secrets: config.agent.document_secrets,
-    privateNetwork: config.agent.document_capabilities.includes("private_network"),
-    opensRoutes: config.agent.document_capabilities.includes("interface"),
-  },
-});
-
-export const runSettingsOf = ({ agent, limits, retention, store, intelligence }: Config): RunSettings => ({
-  instance: agent.name,
-  maxSteps: limits.run.steps,
-  maxTokens: limits.run.tokens,
-  deadlineMs: limits.run.deadline,
-  stepTimeoutMs: limits.step_timeout,
-  budget: intelligence.budget,
-  inlineMaxBytes: limits.inline_max_bytes,
-  fanOut: limits.workflow.fan_out,
-  maxMessageDepth: limits.max_message_depth,
-  maxRuns: limits.max_runs,
-  retentionMs: retention.runs,
-  ephemeral: store.durability.work === "ephemeral" || undefined,
-});
-
 /** `given` has the keys as they were written, so one that is wrong in itself does not also count as missing. */
 function* contradictionsIn({ restate, principals }: Config, given: JsonObject): Generator<Finding> {
   if (restate.url && !restate.admin_url)
@@ -102,6 +62,26 @@ function salvage(given: JsonObject): Config {
   return configSchema.parse(Object.fromEntries(sound));
 }
 
+/** Under a key that is wrong, the workflows are not held to that key's default. */
+function soundPolicyOf(config: Config, findings: Finding[]): Policy {
+  const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
+  const { webhooks, vars, fanOut, streams, email, connectors, intelligence, skills, peers, actions, subagents } =
+    policyOf(config);
+  return {
+    ...(isSound("webhooks") && isSound("gateway") && { webhooks }),
+    ...(isSound("vars") && { vars }),
+    ...(isSound("limits") && { fanOut }),
+    ...(isSound("streams") && { streams }),
+    ...(isSound("intelligence") && { intelligence }),
+    ...(isSound("skills") && { skills }),
+    ...(isSound("subagents") && { subagents }),
+    ...(isSound("email") && { email }),
+    ...(isSound("a2a") && { peers }),
+    ...(Object.keys(mcpKeys).every(isSound) && mcpPolicyOf(config)),
+    ...(isSound("connectors") && { connectors, actions }),
+  };
+}
+
 function conclude(source: Source, config: Config, loader: WorkflowLoader, own: Diagnostic[] = []): Loaded {
   loader.checkToolSteps();
   const diagnostics = [...own, ...loader.diagnostics];
@@ -123,7 +103,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
     ...unknownServersIn(given),
     ...undeclaredStreamsIn(config.mcp, given),
     ...faultsOfIntelligence(config.intelligence),
-    ...readSkills(config.skills, dirname(source.file), reader),
+    ...readSkills(config.skills, source.file, reader),
     ...addOperations(config.connectors, reader),
   ].map((finding) => ({
     ...finding,
@@ -133,23 +113,7 @@ export function loadConfiguration(source: Source, reader?: Reader): Loaded {
   // The workflows are held to where the process listens, not to where it would after a restart.
   const postponed = reader?.running && keepStartupKeys(reader.running, config);
 
-  // Under a key that is wrong, the workflows are not held to that key's default.
-  const isSound = (key: string): boolean => !findings.some(({ path }) => path[0] === key);
-  const { webhooks, vars, fanOut, streams, email, connectors, intelligence, skills, peers } = policyOf(config);
-  const policy = {
-    ...(isSound("webhooks") && isSound("gateway") && { webhooks }),
-    ...(isSound("vars") && { vars }),
-    ...(isSound("limits") && { fanOut }),
-    ...(isSound("streams") && { streams }),
-    ...(isSound("intelligence") && { intelligence }),
-    ...(isSound("skills") && { skills }),
-    ...(isSound("subagents") && { subagents: config.subagents }),
-    ...(isSound("email") && { email }),
-    ...(isSound("a2a") && { peers }),
-    ...(Object.keys(mcpKeys).every(isSound) && mcpPolicyOf(config)),
-    ...(isSound("connectors") && { connectors, actions: policyOf(config).actions }),
-  };
-  const loader = new WorkflowLoader(policy, reader);
+  const loader = new WorkflowLoader(soundPolicyOf(config, findings), reader);
   const isList = Array.isArray(given.workflows);
   for (const [index, entry] of [given.workflows].flat().entries())
     if (isObject(entry)) loader.addEntry(source, entry, isList ? ["workflows", index] : ["workflows"]);

@@ -1,37 +1,15 @@
 /** The `mcp:` key, and the keys that name its servers. */
 import { z } from "zod";
-import { secretText } from "../expressions/fields.ts";
-import { headerName } from "../kinds/calls/http.ts";
 import { checkServer } from "../kinds/mcp/declared.ts";
 import { checkDeclared } from "../kinds/streams/declared.ts";
 import type { Policy } from "../language/report.ts";
 import { subject } from "../protocol/streams.ts";
 import { positiveDuration, rate } from "../values/duration.ts";
 import { type JsonObject, valueAt } from "../values/json.ts";
-import { MAX_CALL_MS } from "../values/limits.ts";
 import { type Finding, json, name, oneOrMany, refused } from "../values/shapes.ts";
-import { oauth2, secretHeaders, secretUrl, secretValue } from "./connectors.ts";
+import { callTimeout, namedOnce, secretHeaders, secretUrl, secretValue, serverAuth } from "./fields.ts";
 
 const SET_BY_THE_CLIENT = /^(mcp-(protocol-version|method|name|session-id|param-.*)|last-event-id)$/i;
-
-const staticAuth = z
-  .strictObject({
-    kind: z.literal("static").optional(),
-    token: secretText.optional(),
-    header: headerName.optional(),
-    value: secretText.optional(),
-  })
-  .refine(({ token, header, value }) => (token ? !header && !value : header && value), {
-    error: "it needs either token, or header and value",
-  });
-
-const oauthAuth = oauth2.extend({ kind: z.literal("oauth2"), grant: z.literal("client_credentials").optional() });
-
-export const serverAuth = z.discriminatedUnion("kind", [staticAuth, oauthAuth], {
-  error: 'it must be "static" or "oauth2"',
-});
-
-export const callTimeout = positiveDuration.refine((ms) => ms <= MAX_CALL_MS, "it must be at most 1d");
 
 const toolPatterns = oneOrMany(z.string().regex(/^[^*]+\*?$|^\*$/, "it must be a tool's name, or a prefix and a *"));
 
@@ -51,15 +29,6 @@ const grant = z.strictObject({
     .refine((given) => !given, "a model cannot subscribe in this version of Stepwell")
     .optional(),
 });
-
-const namedOnce =
-  (what: string) =>
-  (all: { name: string }[], context: z.RefinementCtx): void => {
-    for (const [index, { name }] of all.entries()) {
-      if (all.findIndex((other) => other.name === name) < index)
-        context.addIssue({ code: "custom", path: [index, "name"], message: `${what} "${name}" is defined twice` });
-    }
-  };
 
 const KEYS_OF = { endpoint: ["auth", "headers"], command: ["args", "env", "cwd"] } as const;
 

@@ -1,8 +1,7 @@
-/** The key `skills`: texts that a model step can add to its prompt. */
-import { isAbsolute, join } from "node:path";
 import { z } from "zod";
 import { type Finding, name } from "../values/shapes.ts";
 import { messageOf } from "../values/text.ts";
+import { besideFile } from "./files.ts";
 import { Reader } from "./reader.ts";
 
 const skill = z
@@ -11,11 +10,11 @@ const skill = z
 
 export const skills = z.record(name, skill).default({});
 
-/** Puts the text of each file in its entry. */
-export function readSkills(all: z.output<typeof skills>, directory: string, reader = new Reader()): Finding[] {
+/** Puts the text of each file in its entry. `file` is the configuration's. */
+export function readSkills(all: z.output<typeof skills>, file: string, reader = new Reader()): Finding[] {
   return Object.entries(all).flatMap(([name, entry]) => {
     try {
-      if (entry.file) entry.text = reader.text(isAbsolute(entry.file) ? entry.file : join(directory, entry.file));
+      if (entry.file) entry.text = reader.text(besideFile(file, entry.file));
       return [];
     } catch (error) {
       return { path: ["skills", name, "file"], message: messageOf(error) };

@@ -1,6 +1,6 @@
 /** The workflows that a configuration holds or points at. */
 
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { checkServer } from "../kinds/mcp/declared.ts";
 import { type Definition, everyStepOf } from "../language/definition.ts";
 import type { Policy } from "../language/report.ts";
@@ -10,6 +10,7 @@ import { clashOf } from "../language/webhooks.ts";
 import { compileWorkflow } from "../language/workflow.ts";
 import { isObject, type Json, type JsonObject, type Path } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";
+import { besideFile } from "./files.ts";
 import { Reader } from "./reader.ts";
 import { UnreadableError } from "./reading.ts";
 import { dirEntry, fileEntry, uriEntry, urlEntry } from "./schema.ts";
@@ -34,7 +35,7 @@ export class WorkflowLoader {
   /** One entry of `workflows:`, which stands `at` a path of the configuration. */
   addEntry(configuration: Source, entry: JsonObject, at: Path): void {
     const fault = (findings: Finding[]): void => this.#fault(configuration, findings, at);
-    const beside = (path: string): string => (isAbsolute(path) ? path : join(dirname(configuration.file), path));
+    const beside = (path: string): string => besideFile(configuration.file, path);
     const reading = (key: string, read: () => void): void => {
       try {
         read();

@@ -9,7 +9,7 @@ import { type Asker, PARKING_KEYS, type Pause, type PauseEvent } from "../protoc
 import { sha256 } from "../values/text.ts";
 import type { Machine } from "./machine.ts";
 import { gateIdOf, type Place } from "./place.ts";
-import { resume as requeue } from "./policies/clearance.ts";
+import { requeue } from "./scheduler.ts";
 import type { RunState } from "./state.ts";
 import { addTimer } from "./timers.ts";
 

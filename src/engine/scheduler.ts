@@ -58,6 +58,12 @@ export function enqueue(machine: Machine, { scope, step, state }: Place): void {
   machine.state.ready.push([scope.key, step.index]);
 }
 
+/** Ahead of the steps that have not had their first turn. */
+export function requeue(machine: Machine, { scope, step, state }: Place): void {
+  state.queued = true;
+  machine.state.ready.unshift([scope.key, step.index]);
+}
+
 /** Looks again at some steps, and at all that their pruning or blocking reaches. */
 export function review(machine: Machine, scope: Scope, steps: Iterable<Step>): void {
   const unreviewed = [...steps];

@@ -1,4 +1,4 @@
-/** One step of a document, checked by itself. `graph.ts` joins the steps. */
+/** One step of a document, checked by itself. `links.ts` joins the steps. */
 
 import { z } from "zod";
 import { Expression } from "../expressions/expression.ts";

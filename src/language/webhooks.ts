@@ -16,7 +16,7 @@ import type { Report } from "./report.ts";
 const CREDENTIALS: Path[] = [["hmac", "secret"], ["bearer"], ["header", "equals"]];
 
 /** A start has `methods`. A wait takes a POST, and may share its path with other waits. */
-export type WebhookRoute = { step: Step; path: string; methods?: string[] };
+type WebhookRoute = { step: Step; path: string; methods?: string[] };
 
 export const webhookTermsOf = ({ kind, literals }: Step): WebhookTerms | undefined =>
   kind.name === "webhook" ? (literals as WebhookTerms) : undefined;
@@ -61,7 +61,7 @@ export function checkWebhook(step: Step, written: JsonObject, report: Report): v
   if (reservation) report.error([...at, "path"], reservation);
 }
 
-export const webhookRoutesOf = ({ graph }: Pick<Definition, "graph">): WebhookRoute[] =>
+const webhookRoutesOf = ({ graph }: Pick<Definition, "graph">): WebhookRoute[] =>
   everyStepOf(graph).flatMap((step) => {
     const terms = webhookTermsOf(step);
     const path = terms?.path ?? webhookPath.safeParse(fixedPathOf(step)).data;

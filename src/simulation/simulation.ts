@@ -6,8 +6,8 @@ import { summaryOf, viewOf } from "../engine/view.ts";
 import type { Definition } from "../language/definition.ts";
 import { payloadByHand, prepareStart } from "../language/starts.ts";
 import type { CallRequest, CallResult } from "../protocol/calls.ts";
-import type { Catalog } from "../protocol/catalog.ts";
-import { filled, type Letter } from "../protocol/letters.ts";
+import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
+import { filled, type Letter, letter } from "../protocol/letters.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { RunEvent, RunSettings, StartRequest } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
@@ -57,13 +57,17 @@ export class Simulation {
 
   constructor(readonly options: SimulationOptions) {
     this.settings = { ...SETTINGS, ...options.settings };
-    this.world = new World(options.now ?? Date.now(), (letter) => this.#deliver(letter));
+    this.world = new World(options.now ?? Date.now(), (sent) => this.#deliver(sent));
   }
 
   /** Makes these the configuration's workflows, and arms them unless told not to. */
-  configure(definitions: Definition[], arms = true): Promise<void> {
+  async configure(definitions: Definition[], arms = true): Promise<void> {
+    const { world, settings } = this;
     const { streams, toolServers, subagents } = this.options;
-    return this.world.configure(definitions, this.settings, arms, streams, toolServers, subagents);
+    for (const definition of definitions) world.definitions.set(definition.hash, definition);
+    const entries = definitions.map(({ name, hash, armed }) => ({ name, hash, armed: arms && armed, file: name }));
+    const applied = { revision: 0, settings, entries, streams, toolServers, subagents, restarted: false };
+    await world.call(letter("Catalog", CATALOG_KEY, "apply", applied));
   }
 
   /** Starts a run by hand. Throws where a server would make no run. */

@@ -6,7 +6,6 @@ import { recompile } from "../language/workflow.ts";
 import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
 import { type Letter, letter } from "../protocol/letters.ts";
 import type { MemoryReader } from "../protocol/memory.ts";
-import type { RunSettings } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
 
 type Job = { id: string; at: number; yields: boolean; letter?: Letter; work(): Promise<unknown> };
@@ -32,30 +31,6 @@ export class World {
     /** Handles the letters for runs and their effects, which are not keepers. */
     private readonly deliverToRun: (letter: Letter) => Promise<unknown>,
   ) {}
-
-  /** Makes these the configuration's workflows, and arms them unless told not to. */
-  async configure(
-    definitions: Definition[],
-    settings: RunSettings,
-    arms = true,
-    streams?: Catalog["streams"],
-    toolServers?: Catalog["toolServers"],
-    subagents?: Catalog["subagents"],
-  ): Promise<void> {
-    for (const definition of definitions) this.definitions.set(definition.hash, definition);
-    const entries = definitions.map(({ name, hash, armed }) => ({ name, hash, armed: arms && armed, file: name }));
-    await this.call(
-      letter("Catalog", CATALOG_KEY, "apply", {
-        revision: 0,
-        settings,
-        entries,
-        streams,
-        toolServers,
-        subagents,
-        restarted: false,
-      }),
-    );
-  }
 
   catalog = (): Promise<Catalog> => this.#handle(letter("Catalog", CATALOG_KEY, "read", null)) as Promise<Catalog>;
 

@@ -1,6 +1,6 @@
 /** Finds the workflow that a test file names, and the configuration that it belongs to. */
-import { dirname, isAbsolute, join, resolve } from "node:path";
-import { configurationsAround, readSource } from "../config/files.ts";
+import { dirname, resolve } from "node:path";
+import { besideFile, configurationsAround, readSource } from "../config/files.ts";
 import { type Configuration, isWorkflow, type Loaded, loadConfiguration, loadWorkflowFile } from "../config/load.ts";
 import { UnreadableError } from "../config/reading.ts";
 import type { ConfiguredWorkflow } from "../config/workflows.ts";
@@ -22,7 +22,7 @@ export class Projects {
 
   /** Gives nothing if `report` or `diagnostics` says why. */
   find(testFile: string, { workflow, config }: { workflow: string; config?: string }, report: Report) {
-    const beside = (path: string): string => (isAbsolute(path) ? path : join(dirname(testFile), path));
+    const beside = (path: string): string => besideFile(testFile, path);
     let reading = "config";
     try {
       const named = config === undefined ? undefined : this.#load(beside(config));

@@ -1,5 +1,6 @@
 /** The deployment that one test has to itself: the production engine and keepers, on the virtual clock. */
-import { runSettingsOf } from "../config/load.ts";
+
+import { runSettingsOf } from "../config/settings.ts";
 import { attemptOf, prefixOf } from "../engine/place.ts";
 import { type Definition, everyStepOf, type Step } from "../language/definition.ts";
 import { recompile } from "../language/workflow.ts";

@@ -1,8 +1,9 @@
 /** A configuration that was written for agentd. */
 import { afterEach, expect, test, vi } from "vitest";
 import { VERDICTS } from "../../src/config/agentd/foreign-keys.ts";
-import { loadConfiguration, runSettingsOf } from "../../src/config/load.ts";
+import { loadConfiguration } from "../../src/config/load.ts";
 import { configSchema } from "../../src/config/schema.ts";
+import { runSettingsOf } from "../../src/config/settings.ts";
 import { toJsonSchema } from "../../src/language/published-schema.ts";
 import { Source } from "../../src/language/source.ts";
 import { isGranted } from "../../src/protocol/principals.ts";

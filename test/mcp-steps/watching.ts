@@ -1,6 +1,6 @@
 /** A deployment on the virtual clock whose watches really ask their servers. */
 import { expect } from "vitest";
-import { policyOf } from "../../src/config/load.ts";
+import { policyOf } from "../../src/config/settings.ts";
 import { perform } from "../../src/outbound/perform.ts";
 import { filled } from "../../src/protocol/letters.ts";
 import { around, load, recordOf } from "../support/virtual.ts";

@@ -1,7 +1,8 @@
 /** A configuration on the virtual clock, whose calls are really made. */
 import { LLMock } from "@copilotkit/aimock";
 import { afterAll, beforeAll, beforeEach } from "vitest";
-import { loadConfiguration, runSettingsOf } from "../../src/config/load.ts";
+import { loadConfiguration } from "../../src/config/load.ts";
+import { runSettingsOf } from "../../src/config/settings.ts";
 import { Source } from "../../src/language/source.ts";
 import { perform } from "../../src/outbound/perform.ts";
 import { around, EPOCH, recordOf, requestsOf, simulate } from "../support/virtual.ts";

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { loadConfiguration, runtimePolicyOf } from "../../src/config/load.ts";
+import { loadConfiguration } from "../../src/config/load.ts";
 import { Reader } from "../../src/config/reader.ts";
 import { configSchema } from "../../src/config/schema.ts";
+import { runtimePolicyOf } from "../../src/config/settings.ts";
 import { publicUrlsOf } from "../../src/config/webhooks.ts";
 import { Source } from "../../src/language/source.ts";
 import { around, errorsOf } from "../support/virtual.ts";

@@ -1,6 +1,7 @@
 /** The real gateway and operations in front of the virtual clock, with no socket and no Restate. */
 import { pino } from "pino";
-import { loadConfiguration, runtimePolicyOf } from "../../src/config/load.ts";
+import { loadConfiguration } from "../../src/config/load.ts";
+import { runtimePolicyOf } from "../../src/config/settings.ts";
 import { buildGateway } from "../../src/gateway/gateway.ts";
 import { Source } from "../../src/language/source.ts";
 import { Deployment } from "../../src/operations/deployment.ts";

@@ -4,8 +4,7 @@ import type { Report } from "../../language/report.ts";
 import { positiveDuration } from "../../values/duration.ts";
 import { isObject, type Json, type JsonObject, type Path, valueAt } from "../../values/json.ts";
 import { check, oneLine } from "../../values/shapes.ts";
-import { oauth2 } from "../connectors.ts";
-import { callTimeout } from "../mcp.ts";
+import { callTimeout, oauth2 } from "../fields.ts";
 import { VERDICTS } from "./foreign-keys.ts";
 import { principalsOf } from "./principals.ts";
 

@@ -10,6 +10,7 @@ import type { Letter } from "../../protocol/letters.ts";
 import type { Json } from "../../values/json.ts";
 import type { Machine } from "../machine.ts";
 import type { Place } from "../place.ts";
+import { requeue } from "../scheduler.ts";
 import type { Flight } from "../state.ts";
 import { breakerCheck, breakerReport } from "./breaker.ts";
 import { cacheCheck, cacheEntry } from "./cache.ts";
@@ -40,16 +41,10 @@ export interface Clearance {
 
 const clearanceOf = ({ state }: Place): Clearance => state.flight?.clearance as Clearance;
 
-/** Ahead of the steps that have not had their first turn. */
-export function resume(machine: Machine, { scope, step, state }: Place): void {
-  state.queued = true;
-  machine.state.ready.unshift([scope.key, step.index]);
-}
-
 function askNext(machine: Machine, place: Place): void {
   const clearance = clearanceOf(place);
   const [name] = clearance.checks;
-  if (!name) return resume(machine, place);
+  if (!name) return requeue(machine, place);
   machine.commands.push({
     type: "ask",
     ticket: place.ticket,

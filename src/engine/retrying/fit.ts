@@ -3,7 +3,7 @@ import type { Definition } from "../../language/definition.ts";
 import { fingerprint, type Path, valueAt } from "../../values/json.ts";
 import type { Data } from "../data.ts";
 import { prefixOf } from "../place.ts";
-import { load, type Precedent } from "./precedents.ts";
+import type { Precedent } from "./precedents.ts";
 import { bodyOf, findBody, findSite, outermostOf, type Site } from "./sites.ts";
 
 export const differAt = (was: Site, is: Site, path: Path): boolean =>
@@ -30,7 +30,7 @@ async function faultOf(
   if (write && Object.values(kind.writesAt ?? {}).some((path) => differAt(was, is, path)))
     return `it wrote vars.${write.name}, and now writes in another way`;
   if (error !== undefined || !output || !differAt(was, is, ["output_schema"])) return undefined;
-  const mismatch = outputSchema?.mismatch(await load(data, () => data.read(output)), "output");
+  const mismatch = outputSchema?.mismatch(await data.load(() => data.read(output)), "output");
   return mismatch ? `its output does not match output_schema: ${mismatch}` : undefined;
 }
 

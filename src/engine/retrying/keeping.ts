@@ -19,7 +19,7 @@ import { compute, enclosing } from "../names.ts";
 import type { Place } from "../place.ts";
 import type { Heritage } from "../state.ts";
 import { prepareUndo } from "../undos.ts";
-import { instanceOf, load, lookUp, type Outcome, type Precedent } from "./precedents.ts";
+import { instanceOf, lookUp, type Outcome, type Precedent } from "./precedents.ts";
 import { digestOf, note } from "./tracing.ts";
 
 const LAST = Number.MAX_SAFE_INTEGER;
@@ -111,7 +111,7 @@ async function endAs(machine: Machine, place: Place, outcome: Outcome): Promise<
   machine.release(place);
   Object.assign(state, { attempt, output, shown, error, child, startedAt: state.startedAt ?? machine.now });
   if (write) {
-    const value = await load(data, () => data.read(output));
+    const value = await data.load(() => data.read(output));
     const entry = await data.using(() => vars.prepare({ ...write, value }));
     if ("error" in entry)
       return failAttempt(machine, place, { type: "fail", error: messageOf(entry.error), final: true });

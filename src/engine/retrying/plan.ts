@@ -9,7 +9,7 @@ import { prefixOf } from "../place.ts";
 import { hasFailed } from "../scheduler.ts";
 import type { RunState } from "../state.ts";
 import { differAt, misfitOf } from "./fit.ts";
-import { load, type Precedent, precedentsOf, shelve } from "./precedents.ts";
+import { type Precedent, precedentsOf, shelve } from "./precedents.ts";
 import { bodiesAround, bodyOf, findBody, findSite, idOf, isBody, outermostOf, ownerOf } from "./sites.ts";
 
 export interface EndedRun {
@@ -187,7 +187,7 @@ export async function planRetry(
     const kept = keptOf(precedents).filter(({ instance }) => instance !== run.start);
     const misfit = await misfitOf(kept, pinned, definition, data);
     if (misfit) return unfit(misfit);
-    const mismatch = definition.inputs?.mismatch(await load(data, () => data.read(run.inputs)), "inputs");
+    const mismatch = definition.inputs?.mismatch(await data.load(() => data.read(run.inputs)), "inputs");
     if (mismatch) return unfit(`the latest definition does not take the inputs of start "${run.start}": ${mismatch}`);
   }
 

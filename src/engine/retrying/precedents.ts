@@ -53,14 +53,8 @@ export function shelve(precedents: Iterable<Precedent>): Pick<Inheritance, "shel
   return { shelves, pages };
 }
 
-export async function load<Value>(data: Data, read: () => Value): Promise<Value> {
-  const outcome = await data.using(read);
-  if ("error" in outcome) throw outcome.error;
-  return outcome.value;
-}
-
 const readShelf = (data: Data, page: Stored): Promise<Precedent[]> =>
-  load(data, () => data.read(page) as unknown as Precedent[]);
+  data.load(() => data.read(page) as unknown as Precedent[]);
 
 const indexes = new WeakMap<Precedent[], Map<string, Precedent>>();
 
