@@ -1,7 +1,7 @@
 /** The JSON Schema that editors complete a configuration from. */
 import { DRAFT, toJsonSchema, workflowJsonSchema } from "../language/published-schema.ts";
 import { type JsonObject, mapValues } from "../values/json.ts";
-import { configSchema, dirEntry, fileEntry, urlEntry } from "./schema.ts";
+import { configSchema, dirEntry, fileEntry, uriEntry, urlEntry } from "./schema.ts";
 
 export function configJsonSchema(): JsonObject {
   const { $schema: _, $defs, ...workflow } = workflowJsonSchema();
@@ -18,7 +18,7 @@ export function configJsonSchema(): JsonObject {
     properties: mapValues(keys, (key) => ({ anyOf: [key, { type: "null" }] })),
     $defs: {
       ...($defs as JsonObject),
-      entry: { anyOf: [...[dirEntry, fileEntry, urlEntry].map(toJsonSchema), workflow] },
+      entry: { anyOf: [...[dirEntry, fileEntry, urlEntry, uriEntry].map(toJsonSchema), workflow] },
     },
   };
 }

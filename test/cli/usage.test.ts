@@ -64,6 +64,7 @@ test("the configuration's schema takes what loads, and refuses what does not", a
   for (const file of ["examples/stepwell.yaml", "deploy/stepwell.yaml"])
     expect(fits(parse(readFileSync(file, "utf8")))).toBe(true);
   expect(fits({ workflows: [{ file: "a.yaml" }, { name: "inline", ...chain({}) }], principals: null })).toBe(true);
+  expect(fits({ workflows: [{ uri: "flows://refund", server: "crm" }] })).toBe(true);
   expect(fits({ workflows: [{ name: "inline", ...chain({ nap: { kind: "slep" } }) }] })).toBe(false);
   expect(fits({ gateway: { prot: 1 } })).toBe(false);
 });
