@@ -95,11 +95,11 @@ export function answerOf(kind: Kind, { output, error, takes }: Attempt): Answer 
 type Memo = { own: unknown; output: Json; error: string | null };
 
 export function standInFor(kind: Kind): Kind {
-  const { name, group, summary, defaultTimeoutMs, remote } = kind;
+  const { name, group, summary, defaultTimeoutMs, timeoutOf, remote } = kind;
   const conclude = ({ own, output, error }: Memo): Action =>
     error !== null ? fail(error) : (JUDGES[name]?.conclude(output, own, kind) ?? done(output));
   return {
-    ...{ name, group, summary, defaultTimeoutMs, remote, gathers: true },
+    ...{ name, group, summary, defaultTimeoutMs, timeoutOf, remote, gathers: true },
     async begin(fields, context) {
       const action = await kind.begin(fields, context);
       if (action.type === "fail") return action;

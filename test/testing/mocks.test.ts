@@ -38,6 +38,11 @@ expect: {error: HTTP status 429, elapsed: 1h, steps: {get: {attempt: 2, output: 
     "{mock: {get: {takes: 1m}}, expect: {status: failed, elapsed: 30s, steps: {get: timeout}}}",
   ],
   [
+    "a slow mock meets an agent's limits.deadline",
+    "work: {kind: agent, instruction: go, limits: {deadline: 1m}}",
+    "{mock: {work: {takes: 5m}}, expect: {status: failed, elapsed: 1m, steps: {work: timeout}}}",
+  ],
+  [
     "a mocked step still renders its fields",
     'get: {kind: http, url: "https://example.com/{{ inputs.id }}"}',
     "{mock: {get: {}}, expect: {error: missing path inputs.id}}",
