@@ -2,11 +2,11 @@
 
 import { resolve } from "node:path";
 import { checkServer } from "../kinds/mcp/declared.ts";
+import { clashOf } from "../language/clashes.ts";
 import { type Definition, everyStepOf } from "../language/definition.ts";
 import type { Policy } from "../language/report.ts";
 import { type Diagnostic, hasErrors, Source } from "../language/source.ts";
 import { toolClashOf } from "../language/tools.ts";
-import { clashOf } from "../language/webhooks.ts";
 import { compileWorkflow } from "../language/workflow.ts";
 import { isObject, type Json, type JsonObject, type Path } from "../values/json.ts";
 import { check, type Finding } from "../values/shapes.ts";

@@ -87,6 +87,9 @@ export class Place {
   }
 }
 
+/** The scope and those around it, the innermost first. */
+export const enclosing = (scope: Scope): Scope[] => (scope.owner ? [scope, ...enclosing(scope.owner.scope)] : [scope]);
+
 export const attemptOf = (ticket: string): string => ticket.replace(/[~^]\d+$/, "");
 
 export function splitTicket(ticket: string): [scope: string, step: string] {

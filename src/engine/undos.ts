@@ -9,8 +9,8 @@ import type { Json } from "../values/json.ts";
 import { MAX_GATHERED_BYTES } from "../values/limits.ts";
 import { emptyLog } from "./data.ts";
 import type { Machine } from "./machine.ts";
-import { enclosing, localsOf } from "./names.ts";
-import type { Place } from "./place.ts";
+import { localsOf } from "./names.ts";
+import { enclosing, type Place } from "./place.ts";
 
 export interface Undo {
   site: string;

@@ -1,6 +1,6 @@
 /** Which workflows exist, and which are armed. No run calls it: each process caches what it says. */
 
-import { clashOf } from "../language/webhooks.ts";
+import { clashOf } from "../language/clashes.ts";
 import type { Act } from "../protocol/audit.ts";
 import {
   type Applied,

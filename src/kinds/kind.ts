@@ -176,6 +176,7 @@ export interface Route {
 export type Limits = {
   fanOut?: number;
   streams?: string[];
+  /** Whether there is a mail server. */
   email?: boolean;
   connectors?: string[];
   peers?: string[];

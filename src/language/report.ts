@@ -11,22 +11,8 @@ export interface Problem extends Finding {
 }
 
 /** What the place where a definition loads allows. With none of it, the document is checked by itself. */
-export interface Policy {
+export interface Policy extends Limits {
   vars?: Record<string, unknown>;
-  fanOut?: number;
-  streams?: string[];
-  /** Whether there is a mail server. */
-  email?: boolean;
-  connectors?: string[];
-  intelligence?: Limits["intelligence"];
-  skills?: string[];
-  subagents?: Limits["subagents"];
-  actions?: Limits["actions"];
-  peers?: string[];
-  mcpServers?: Limits["mcpServers"];
-  mcpPurposes?: Limits["mcpPurposes"];
-  workflowTools?: Limits["workflowTools"];
-  workflows?: string[];
   /** `needsAuth`: they are received off loopback, and there is no default auth. */
   webhooks?: { besideApi: boolean; needsAuth: boolean };
   /** Stepwell wrote the document, which may then use a kind that is not in the registry. */

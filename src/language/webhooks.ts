@@ -7,22 +7,18 @@ import type { WebhookTerms } from "../kinds/starts/webhook.ts";
 import { reservationOf, webhookPath } from "../kinds/webhook-fields.ts";
 import { isObject, type JsonObject, type Path, valueAt } from "../values/json.ts";
 import { check } from "../values/shapes.ts";
-import { commandClashOf } from "./commands.ts";
 import { warnOfLiteral } from "./credentials.ts";
-import { type Definition, everyStepOf, type Step } from "./definition.ts";
+import type { Step } from "./definition.ts";
 import { siteFor } from "./fields.ts";
 import type { Report } from "./report.ts";
 
 const CREDENTIALS: Path[] = [["hmac", "secret"], ["bearer"], ["header", "equals"]];
 
-/** A start has `methods`. A wait takes a POST, and may share its path with other waits. */
-type WebhookRoute = { step: Step; path: string; methods?: string[] };
-
 export const webhookTermsOf = ({ kind, literals }: Step): WebhookTerms | undefined =>
   kind.name === "webhook" ? (literals as WebhookTerms) : undefined;
 
 /** The path of a wait, if it has one and that is no template. */
-function fixedPathOf({ kind, literals }: Step): string | undefined {
+export function fixedPathOf({ kind, literals }: Step): string | undefined {
   const written = kind.form === "webhook" && (literals.webhook as { path?: Expression } | undefined)?.path?.source;
   return written && !isTemplated(written) ? written : undefined;
 }
@@ -59,35 +55,4 @@ export function checkWebhook(step: Step, written: JsonObject, report: Report): v
   report.add(findings);
   const reservation = value && reservationOf(value, webhooks?.besideApi ?? false, terms?.methods);
   if (reservation) report.error([...at, "path"], reservation);
-}
-
-const webhookRoutesOf = ({ graph }: Pick<Definition, "graph">): WebhookRoute[] =>
-  everyStepOf(graph).flatMap((step) => {
-    const terms = webhookTermsOf(step);
-    const path = terms?.path ?? webhookPath.safeParse(fixedPathOf(step)).data;
-    return path === undefined ? [] : { step, path, methods: terms?.methods };
-  });
-
-const collide = (one: WebhookRoute, other: WebhookRoute): boolean =>
-  one.path === other.path &&
-  (one.methods ?? other.methods) !== undefined &&
-  (one.methods ?? ["POST"]).some((method) => (other.methods ?? ["POST"]).includes(method));
-
-type Holder = Pick<Definition, "name" | "graph">;
-
-/** The first of its paths that an earlier step of its own, or one of the `others`, takes with the same method, or else such a command. */
-export function clashOf(definition: Holder, others: Holder[]): { path: Path; message: string } | undefined {
-  const routes = webhookRoutesOf(definition);
-  if (!routes.length) return commandClashOf(definition, others);
-  const taken = others.flatMap((other) => webhookRoutesOf(other).map((route) => ({ ...route, workflow: other.name })));
-  for (const route of routes) {
-    const { step, path, methods } = route;
-    const first = taken.find((other) => collide(route, other));
-    if (first) {
-      const message = `step "${step.site}": the path ${path} is taken by step "${first.step.site}" of workflow "${first.workflow}"`;
-      return { path: methods ? ["steps", step.id, "path"] : ["steps"], message };
-    }
-    taken.push({ ...route, workflow: definition.name });
-  }
-  return commandClashOf(definition, others);
 }

@@ -17,6 +17,7 @@ import { MAX_TOP_LEVEL_STEPS } from "../values/limits.ts";
 import { check, json, name } from "../values/shapes.ts";
 import { loading, TOO_MUCH_TO_LOAD } from "../values/work.ts";
 import { checkConcurrency, concurrency, concurrencyOf } from "./admission.ts";
+import { clashOf } from "./clashes.ts";
 import { substituteVars } from "./config-vars.ts";
 import { warnOfDeadEnds } from "./dead-ends.ts";
 import { type Definition, everyStepOf } from "./definition.ts";
@@ -30,7 +31,6 @@ import { retry } from "./retry.ts";
 import { START_NAMES } from "./step.ts";
 import { checkTool, toolBlock, workflowToolOf } from "./tools.ts";
 import { warnOfTriggerInputs } from "./trigger-inputs.ts";
-import { clashOf } from "./webhooks.ts";
 
 const RUN_NAMES = ["inputs", "input", "run", "steps", "vars", "env", "source", "memory"];
 

@@ -3,8 +3,7 @@ import { fail } from "../../kinds/kind.ts";
 import { DEFAULT_RUN_TOKENS } from "../../values/limits.ts";
 import { act } from "../attempts.ts";
 import type { Machine } from "../machine.ts";
-import { enclosing } from "../names.ts";
-import type { Place } from "../place.ts";
+import { enclosing, type Place } from "../place.ts";
 
 /** For the step, each step that contains it, and the run. */
 export function countTokens(machine: Machine, place: Place, tokens: number): void {
