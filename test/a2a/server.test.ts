@@ -293,6 +293,7 @@ test.each([
   ["no jsonrpc", { id: 7, method: "GetTask" }, -32600],
   ["an unknown method", rpc("Fly", {}), -32601],
   ["params that are a list", rpc("GetTask", []), -32602],
+  ["an id that is an object", rpc("GetTask", { id: {} }), -32602],
   ["a page past the limit, by its proto name", rpc("ListTasks", { page_size: 101 }), -32602],
   ["no message", rpc("SendMessage", {}), -32602],
   ["no parts", sending({ parts: [] }), -32602],

@@ -32,6 +32,7 @@ describe("one mistake gives one message", () => {
     ["kind: noop, when: 'a =='", "CEL syntax error"],
     ["kind: noop, when: '{{ inputs.on }}'", "without {{ }}"],
     ["kind: noop, when: '${ item.on }'", 'unknown name "item"'],
+    ["kind: human, question: Go, schema: {type: object, required: decision}", "schema.required must be array"],
     ["kind: noop, output_schema: {type: strng}", "not a valid JSON Schema"],
     ["kind: noop, output_schema: {pattern: '(?=a)'}", "RE2"],
     ["kind: noop, output_schema: {$ref: '#/nowhere'}", "not a valid JSON Schema"],

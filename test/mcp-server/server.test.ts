@@ -1,4 +1,7 @@
 /** /mcp and `stepwell mcp` of a real server, through the official client and as bare JSON-RPC. */
+import { exec } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { promisify } from "node:util";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { afterAll, describe, expect, test } from "vitest";
 import { toolOf } from "../../src/language/tools.ts";
@@ -277,6 +280,13 @@ describe("bare JSON-RPC", () => {
     expect([status, headers.get("mcp-session-id"), json.result.structuredContent]).toEqual([200, null, { a: 1 }]);
     expect((await post({ jsonrpc: "2.0", method: "notifications/initialized" })).status).toBe(202);
     expect((await served.call("GET", "/mcp")).status).toBe(405);
+  });
+
+  test("works with curl, as the docs write it", async () => {
+    const [command] = /^curl [^`]*/m.exec(readFileSync("docs/mcp.md", "utf8"));
+    const env = { ...process.env, HELPDESK_TOKEN: tokenOf("bot") };
+    const { stdout } = await promisify(exec)(command.replace("http://127.0.0.1:7410", served.url), { env });
+    expect(stdout).toContain('"name":"refund"');
   });
 
   test.each([

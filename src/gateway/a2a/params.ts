@@ -25,6 +25,9 @@ const legacyPart = z.discriminatedUnion("kind", [
 
 const paramsWith = (role: z.ZodType, part: z.ZodType) =>
   z.object({
+    id: z.string().nullish(),
+    taskId: z.string().nullish(),
+    contextId: z.string().nullish(),
     historyLength: z.int().min(0).nullish(),
     pageSize: z.int().min(0).max(100).nullish(),
     statusTimestampAfter: z.iso.datetime({ offset: true }).nullish(),
