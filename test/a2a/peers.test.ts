@@ -144,10 +144,10 @@ test("a peer's OAuth token is masked in its reply, and a 19-digit number keeps i
   expect((await asking({ endpoint, auth })).output).toEqual(["Bearer ***", "1234567890123456789"]);
 });
 
-test("a peer's client certificate, and a name that is used twice, are refused", () => {
+test("a peer's client certificate, and a name that is used twice, are refused", async () => {
   const peer = { name: "p", endpoint: remote.url };
-  expect(faultsOf({ a2a: { peers: [{ ...peer, client_cert: "c.pem" }] } })).toEqual([
+  expect(await faultsOf({ a2a: { peers: [{ ...peer, client_cert: "c.pem" }] } })).toEqual([
     expect.stringContaining("client_cert is not supported"),
   ]);
-  expect(faultsOf({ a2a: { peers: [peer, peer] } })).toEqual([expect.stringContaining("defined twice")]);
+  expect(await faultsOf({ a2a: { peers: [peer, peer] } })).toEqual([expect.stringContaining("defined twice")]);
 });

@@ -67,6 +67,7 @@ test("an agent that is killed between two tool calls repeats no finished model c
 
   expect(await api.ended(id)).toMatchObject({
     status: "completed",
+    error: null,
     output: '["one","two","three"]',
     steps: { it: { attempt: 1 } },
   });
@@ -110,7 +111,8 @@ test.each(["alice", "ops"])("with every tool, the agent of %s sees no other's ru
     ["workflow_cancel", { run }],
     ["approve", { id: gate.id, decision: "approve" }],
   ];
-  const { output } = await api.run("prying", { script: JSON.stringify([turn]) }, { as });
+  const { output, error } = await api.run("prying", { script: JSON.stringify([turn]) }, { as });
+  expect(error).toBeNull();
   const [one, all, cancelled, approved] = JSON.parse(output);
   expect([one, cancelled]).toEqual(Array(2).fill(expect.stringContaining(`there is no run "${run}"`)));
   expect([all.includes(run), approved]).toEqual([false, expect.stringContaining("not granted")]);
