@@ -1,4 +1,4 @@
-/** Fifteen minutes of runs that are kept for thirty seconds. Memory and the count of stored keys should stay flat. */
+/** Fifteen minutes of runs and acts that are kept for thirty seconds. Memory and the count of stored keys should stay flat. */
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { load, until } from "./support/measure.js";
@@ -13,7 +13,7 @@ const ROUND_MS = 400;
 
 const remote = await startRemote();
 const { api, outputOf, count, pid, stop } = await startStepwell({
-  retention: { runs: "30s" },
+  retention: { runs: "30s", audit: "30s" },
   workflows: [chainOf("chain", remote, 10, { concurrency: { max_runs: 64 } }), gated("gated", remote)],
 });
 

@@ -1,11 +1,11 @@
 /**
- * Deletes the runs, and the days of the audit trail, whose retention is over. It looks for them now and then, because a timer for each run
- * would cost a seventh of a short run's time.
+ * Deletes the runs and the audit trail's acts whose retention is over. It looks for them now and then, because a timer
+ * for each run would cost a seventh of a short run's time.
  */
 import * as restate from "@restatedev/restate-sdk";
 import { dayOf } from "../src/protocol/audit.ts";
 import { letter } from "../src/protocol/letters.ts";
-import { selectDaysBefore } from "../src/restate/audit.ts";
+import { selectExpiredActs } from "../src/restate/audit.ts";
 import { selectExpiredRuns } from "../src/restate/listings.ts";
 import { defineObject, exclusive, type Host, Peers } from "./handlers.ts";
 
@@ -13,6 +13,7 @@ const PLAN = "plan";
 const RUNS_PER_SWEEP = 20_000;
 /** So many are deleted at a time, which leaves room for live runs. */
 const RUNS_PER_BATCH = 100;
+const ACTS_PER_SWEEP = 5000;
 const HOUR_MS = 3_600_000;
 
 /** A sweep from before the latest plan has an older `round`, and does nothing. */
@@ -39,10 +40,13 @@ export const retentionService = (host: Host): restate.VirtualObjectDefinition<st
         const now = await ctx.date.now();
         // If the admin API is down, the next sweep asks again.
         const runs = await ctx.run(() => selectExpiredRuns(host.restate, now, RUNS_PER_SWEEP).catch(() => []));
-        const firstKept = dayOf(Math.max(0, now - (plan.auditMs ?? now)));
-        const days = await ctx.run(() => selectDaysBefore(host.restate, firstKept).catch(() => []));
+        const keptFrom = Math.max(0, now - (plan.auditMs ?? now));
+        const { days, keys } = await ctx.run(() =>
+          selectExpiredActs(host.restate, keptFrom, ACTS_PER_SWEEP).catch(() => ({ days: [], keys: [] })),
+        );
         const peers = new Peers(ctx, host);
         for (const day of days) peers.send("Audit", day, "forget", null);
+        if (keys.length) peers.send("Audit", dayOf(keptFrom), "trim", { keys });
         for (let start = 0; start < runs.length; start += RUNS_PER_BATCH)
           peers.send("Retention", ctx.key, "purge", { runs: runs.slice(start, start + RUNS_PER_BATCH), now });
         peers.send("Retention", ctx.key, "sweep", plan, runs.length < RUNS_PER_SWEEP ? now + plan.everyMs : undefined);

@@ -1,4 +1,4 @@
-/** One day of the audit trail. Acts are only added, and a day is forgotten as a whole. */
+/** One day of the audit trail. An act never changes, and goes only when its retention is over. */
 import { type Act, actKey, recording } from "../protocol/audit.ts";
 import { type Context, defineObject } from "./keeper.ts";
 
@@ -14,6 +14,11 @@ export const audit = defineObject("Audit", {
       ctx.set(actKey(at, id), { at, id, action, by, workflow, run, details });
     }
     ctx.set(COUNT, count);
+    return null;
+  },
+
+  async trim(ctx, { keys }) {
+    for (const key of keys) ctx.clear(key);
     return null;
   },
 

@@ -34,5 +34,5 @@ export const actKey = (at: number, id: string): string => `${ACT_PREFIX}${at}/${
 
 export interface AuditServices {
   /** Keyed by day, in UTC. */
-  Audit: { record(batch: { acts: Act[] }): null; forget(none: null): null };
+  Audit: { record(batch: { acts: Act[] }): null; trim(expired: { keys: string[] }): null; forget(none: null): null };
 }

@@ -1,5 +1,5 @@
 /** The audit trail's two sources, each newest first. */
-import { ACT_PREFIX, actKey, type Recorded } from "../protocol/audit.ts";
+import { ACT_PREFIX, actKey, dayOf, type Recorded } from "../protocol/audit.ts";
 import type { Message } from "../protocol/format.ts";
 import type { RunSummary } from "../protocol/runs.ts";
 import { SUMMARY_KEY } from "../protocol/services.ts";
@@ -47,9 +47,21 @@ export async function selectStarts(
   });
 }
 
-export async function selectDaysBefore(restate: RestateClient, day: string): Promise<string[]> {
-  const rows = await restate.query<{ day: string }>(
-    `SELECT DISTINCT service_key AS day FROM state WHERE ${ofAudit(restate)} AND service_key < ${literal(day)}`,
-  );
-  return rows.map(({ day }) => day);
+/** The whole days before that of `time`, and the keys of that day's acts from before it. */
+export async function selectExpiredActs(
+  restate: RestateClient,
+  time: number,
+  limit: number,
+): Promise<{ days: string[]; keys: string[] }> {
+  const day = literal(dayOf(time));
+  const [days, acts] = await Promise.all([
+    restate.query<{ day: string }>(
+      `SELECT DISTINCT service_key AS day FROM state WHERE ${ofAudit(restate)} AND service_key < ${day}`,
+    ),
+    restate.query<{ key: string }>(
+      `SELECT key FROM state WHERE ${ofAudit(restate)} AND service_key = ${day}
+       AND key LIKE '${ACT_PREFIX}%' AND key < ${literal(actKey(time, ""))} LIMIT ${limit}`,
+    ),
+  ]);
+  return { days: days.map(({ day }) => day), keys: acts.map(({ key }) => key) };
 }

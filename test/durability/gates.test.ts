@@ -146,10 +146,15 @@ describe("retention", () => {
     ),
   });
 
-  test("forgets the days of the audit trail that are over retention.audit, and no others", async () => {
+  test("forgets the acts of the audit trail that are over retention.audit, and no others", async () => {
     const restate = clientOf(served);
-    for (const days of [364, 367]) {
-      const ballot = { type: "approve", by: "past", at: Date.now() - days * 86_400_000, comment: `${days} days ago` };
+    for (const days of [364.99, 365.0001, 367]) {
+      const ballot = {
+        type: "approve",
+        by: "past",
+        at: Date.now() - Math.round(days * 86_400_000),
+        comment: `${days} days ago`,
+      };
       await restate.call("Gate", `old.${days}`, "cast", {
         run: "old",
         ticket: "",
@@ -159,9 +164,9 @@ describe("retention", () => {
       });
     }
     await restate.close();
-    await until("the older act", () => served.log.includes("367 days ago"));
+    await until("the older acts", () => ["365.0001", "367"].every((days) => served.log.includes(`${days} days ago`)));
     const comments = async () => (await served.ok("GET", "/v1/audit?by=past")).acts.map((act) => act.details.comment);
-    await expect.poll(comments).toEqual(["364 days ago"]);
+    await expect.poll(comments).toEqual(["364.99 days ago"]);
   });
 
   test("deletes all of a finished run, so that its idempotency key can start a fresh one", async () => {
