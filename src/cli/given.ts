@@ -4,7 +4,8 @@ import { readText, UnreadableError } from "../config/reading.ts";
 import type { GateRecord } from "../operations/records.ts";
 import { isObject, type Json, parseJson, tryParseJson } from "../values/json.ts";
 import { inMib, MAX_REQUEST_BYTES } from "../values/limits.ts";
-import { decodeUtf8, messageOf, shorten } from "../values/text.ts";
+import { messageOf, shorten } from "../values/text.ts";
+import { decodeUtf8 } from "../values/utf8.ts";
 import { UsageError } from "./exit.ts";
 
 export type InputOptions = { input?: string; inputFile?: string };

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { inMib, MAX_DOCUMENT_BYTES } from "../values/limits.ts";
-import { decodeUtf8, messageOf } from "../values/text.ts";
+import { messageOf } from "../values/text.ts";
+import { decodeUtf8 } from "../values/utf8.ts";
 
 const REASONS = new Map([
   ["ENOENT", "there is no such file or folder"],

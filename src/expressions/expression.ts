@@ -42,7 +42,7 @@ export const syntaxFaultOf = (error: unknown): string =>
 
 export const MAX_EXPRESSION_OPERATIONS = 1_000_000;
 const MAX_STEP_OPERATIONS = 20 * MAX_EXPRESSION_OPERATIONS;
-const OPERATIONS_BETWEEN_RESTS = 50_000;
+const OPERATIONS_BETWEEN_RESTS = 25_000;
 
 /** Counts the work of one step's expressions. Operations, unlike time, are the same on every replay. */
 export class Meter {

@@ -1,7 +1,8 @@
 /** Fastify's content-type parsers. Each is given the whole body as bytes. */
 import { Refusal } from "../operations/refusal.ts";
 import { type Json, parseJson } from "../values/json.ts";
-import { decodeUtf8, messageOf, shorten } from "../values/text.ts";
+import { messageOf, shorten } from "../values/text.ts";
+import { decodeUtf8 } from "../values/utf8.ts";
 
 export async function readText(_: unknown, body: Buffer): Promise<string> {
   try {

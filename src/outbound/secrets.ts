@@ -4,7 +4,8 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { isObject, type Json } from "../values/json.ts";
 import { formatSecretReference, type SecretParts, type SecretReference } from "../values/secret-text.ts";
-import { decodeUtf8, messageOf } from "../values/text.ts";
+import { messageOf } from "../values/text.ts";
+import { decodeUtf8 } from "../values/utf8.ts";
 import { spellingsOf } from "./spellings.ts";
 
 const MASK = "***";

@@ -9,15 +9,6 @@ export const shorten = (text: string, length: number): string =>
 
 export const withoutBom = (text: string): string => text.replace(/^\uFEFF/, "");
 
-/** Drops a BOM. Any other encoding is refused, since a wrong guess would alter the text unnoticed. */
-export function decodeUtf8(bytes: Uint8Array): string {
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch (cause) {
-    throw new Error("it is not UTF-8 text; save it as UTF-8", { cause });
-  }
-}
-
 export const sha256 = (text: string): string => hash("sha256", text);
 
 /** Two neighbours typed in the wrong order are one slip, though they take two edits. */

@@ -45,7 +45,7 @@ export function withoutStacks<Value>(work: () => Value): Value {
 
 const MAX_STRETCH_MS = 100;
 /** Another run needs dozens of turns of the event loop, so one turn between two stretches would not do. */
-const RESTING_SHARE = 1 / 10;
+const RESTING_SHARE = 1 / 4;
 
 /** Lets long work give way to other runs. It changes when things happen, and never what. */
 export class Pace {

@@ -197,7 +197,7 @@ test("each fault blocks the save and is shown on its node, and an unreachable En
 test("a file is imported as people save it, and one that cannot be read loses nothing", async () => {
   const page = await open(NEW);
   await sees(node(page, "start"));
-  await upload(page, Buffer.from(`\uFEFF${COMMENTED.replaceAll("\n", "\r\n")}`, "utf16le"));
+  await upload(page, Buffer.from(`\uFEFF${COMMENTED.replaceAll("\n", "\r\n")}`));
   await sees(node(page, "gate"));
   await upload(page, Buffer.from("name: caf\xe9", "latin1"));
   await sees(page.getByRole("alert").getByText("not UTF-8"));

@@ -6,7 +6,8 @@ import type { Endpoint, Model } from "../../protocol/intelligence.ts";
 import { type Completion, estimateTokens, type ModelCall } from "../../protocol/model-calls.ts";
 import { asText, type Json, parseJson } from "../../values/json.ts";
 import { check, json, text } from "../../values/shapes.ts";
-import { decodeUtf8, messageOf } from "../../values/text.ts";
+import { messageOf } from "../../values/text.ts";
+import { decodeUtf8 } from "../../values/utf8.ts";
 import { FinalError } from "../failures.ts";
 import { answering, decisionOf } from "./decisions.ts";
 

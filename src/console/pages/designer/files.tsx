@@ -2,17 +2,14 @@
 import { Download, Upload } from "lucide-react";
 import { type ReactNode, useRef } from "react";
 import { inMib, MAX_DOCUMENT_BYTES } from "../../../values/limits.ts";
+import { decodeUtf8 } from "../../../values/utf8.ts";
 import { IconButton } from "../../components/button.tsx";
 import { toast, toastFault } from "../../components/toasts.tsx";
 import { Draft } from "./document/draft.ts";
 
-const ENCODINGS: Record<string, string> = { "255,254": "utf-16le", "254,255": "utf-16be" };
-
 async function textOf(file: File): Promise<string> {
   if (file.size > MAX_DOCUMENT_BYTES) throw new Error(`the file is over the limit of ${inMib(MAX_DOCUMENT_BYTES)}`);
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const text = new TextDecoder(ENCODINGS[String(bytes.slice(0, 2))]).decode(bytes);
-  if (/[\0\uFFFD]/.test(text)) throw new Error("the file is not UTF-8 text; save it as UTF-8");
+  const text = decodeUtf8(new Uint8Array(await file.arrayBuffer()));
   if (!text.trim()) throw new Error("the file is empty");
   return text;
 }
