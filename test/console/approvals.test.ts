@@ -49,13 +49,14 @@ test("the inbox shows the votes so far, takes a denial, and shows a payload's ma
   const markup = '<img src=x onerror="alert(1)"><b>bold</b>';
   const { run, id } = await ask(
     { question: "Ship {{ inputs.x }}?", details: "{{ inputs }}", required: 2 },
-    { x: markup },
+    { x: markup, sum: "\u202e900" },
   );
   await api.answer({ id }, { decision: "approve", comment: "Fine by me" }, "ops2");
   const page = await open("/approvals");
   const gate = page.getByRole("article", { name: `Ship ${markup}?` });
   await sees(gate.getByText("1 of 2 approvals"));
   await sees(gate.getByText("Fine by me"));
+  await sees(gate.getByText("\\u202e900"));
   expect(await gate.locator("img, b").count()).toBe(0);
   await button(gate, "Deny").click();
   await sees(page.getByText("Nothing is waiting for you"));

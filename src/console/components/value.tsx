@@ -13,11 +13,15 @@ type Nested = Exclude<Json, null | boolean | number | string>;
 const isNested = (value: Json): value is Nested =>
   typeof value === "object" && value !== null && Object.keys(value).length > 0;
 
+/** These would turn around what follows them, so that an amount of 900 read as 009. */
+const OVERRIDES = /[\u202D\u202E]/g;
+const spelled = (character: string): string => `\\u${character.charCodeAt(0).toString(16)}`;
+
 export function LongText({ text, atOnce = CHARACTERS_AT_ONCE }: { text: string; atOnce?: number }): ReactNode {
   const [length, setLength] = useState(atOnce);
   return (
     <>
-      {text.slice(0, length)}
+      {text.slice(0, length).replace(OVERRIDES, spelled)}
       {text.length > length && (
         <button type="button" className="link" onClick={() => setLength(length * 10)}>
           … {formatCount(text.length - length)} more characters

@@ -22,6 +22,7 @@ const WORDINGS: [RegExp, string][] = [
   [/^body must be \{steps.*/, "its body has no steps"],
   [/^(\S+) must be \{steps.*/, "the branch $1 has no steps"],
   [/^kind "[^"]*" requires field /, "it needs "],
+  [/`([\w.]+)`/g, '"$1"'],
 ];
 
 const reworded = ({ message, ...rest }: Diagnostic): Problem => ({

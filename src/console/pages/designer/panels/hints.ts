@@ -13,6 +13,7 @@ const EXAMPLES = new Map(
     ...{ cron: "0 9 * * 1-5", tz: "Europe/Paris", "schedule.wait.until": "2030-01-31T09:00", rate: "10/1s" },
     ...{ url: "https://example.com/{{ inputs.id }}", json: '{id: "{{ inputs.id }}"}', "webhook.path": "/hooks/orders" },
     ...{ "notify.to": "ops@example.com", question: "Refund {{ inputs.amount }}?", "webhook.wait.timeout": "24h" },
+    "workflow.inputs": '{id: "{{ inputs.id }}"}',
     schema: "{type: object, required: [id]}",
   }),
 );
