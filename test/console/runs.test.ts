@@ -75,6 +75,15 @@ test("a failed run leads to its step, with its attempts, and to its child", asyn
   await sees(button(page, "check, fail, failed"));
 });
 
+test("an element whose error was let pass is told from those that went well", async () => {
+  const check = { kind: "assert", condition: "item != 1", on_error: "continue" };
+  const link = await begin("lenient", chain({ each: each({ check }) }), { list: numbers(3) });
+  const instances = region(await open(`${link}?step=each.check`), "Instances");
+  await sees(instances.getByRole("button", { name: "each[2].check" }));
+  await instances.getByLabel("Step status").selectOption("Done with an error (1)");
+  await expect.poll(() => instances.locator("code").allTextContents()).toEqual(["each[1].check"]);
+});
+
 test("a failed run is retried on its mended workflow, and its approval is kept", async () => {
   const checking = (condition) => chain({ ask, check: { kind: "assert", condition } });
   const page = await open(await begin("mended", checking("inputs.n > 1"), { n: 1 }));

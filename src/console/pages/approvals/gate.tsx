@@ -67,26 +67,24 @@ function Decision({ gate }: { gate: GateRecord }): ReactNode {
     onClick: () => mutate({ decision, comment: comment.trim() || undefined }, { onSuccess: () => setComment("") }),
   });
   return (
-    <>
+    <div className="gate-decision">
       <Fault error={error} />
-      <div className="gate-decision">
-        <textarea
-          className="input"
-          rows={1}
-          aria-label="Comment"
-          placeholder="Add a comment (optional)"
-          maxLength={MAX_COMMENT_LENGTH}
-          value={comment}
-          onChange={({ target }) => setComment(target.value)}
-        />
-        <Button look="danger" icon={X} {...button("deny")}>
-          Deny
-        </Button>
-        <Button look="primary" icon={Check} {...button("approve")}>
-          Approve
-        </Button>
-      </div>
-    </>
+      <textarea
+        className="input"
+        rows={1}
+        aria-label="Comment"
+        placeholder="Add a comment (optional)"
+        maxLength={MAX_COMMENT_LENGTH}
+        value={comment}
+        onChange={({ target }) => setComment(target.value)}
+      />
+      <Button look="danger" icon={X} {...button("deny")}>
+        Deny
+      </Button>
+      <Button look="primary" icon={Check} {...button("approve")}>
+        Approve
+      </Button>
+    </div>
   );
 }
 

@@ -10,11 +10,17 @@ import type { Instance } from "./history.ts";
 const ROW_HEIGHT = 32;
 const MAX_ROWS = 9;
 
+const WENT_ON = "went-on";
+
+/** It failed, and its `on_error` let the run go on. */
+const wentOn = ({ latest: { status, error } }: Instance): boolean => status === "done" && Boolean(error);
+
 /** Narrows a list of steps to one status. It gives the steps that are left, and its control. */
 export function useStatusFilter(instances: Instance[]): [Instance[], ReactNode] {
   const [chosen, choose] = useState("");
   const counts = new Map<string, number>();
   for (const { latest } of instances) counts.set(latest.status, (counts.get(latest.status) ?? 0) + 1);
+  const excused = instances.filter(wentOn);
   const control = (
     <select
       className="input slim"
@@ -28,8 +34,12 @@ export function useStatusFilter(instances: Instance[]): [Instance[], ReactNode] 
           {capitalized(status)} ({formatCount(counts.get(status) ?? 0)})
         </option>
       ))}
+      {(excused.length > 0 || chosen === WENT_ON) && (
+        <option value={WENT_ON}>Done with an error ({formatCount(excused.length)})</option>
+      )}
     </select>
   );
+  if (chosen === WENT_ON) return [excused, control];
   return [chosen ? instances.filter(({ latest }) => latest.status === chosen) : instances, control];
 }
 
