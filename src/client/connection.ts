@@ -33,6 +33,15 @@ export class UnreachableError extends Error {}
 export const isTransient = (error: unknown): error is Error =>
   error instanceof UnreachableError || (error instanceof ApiError && error.status >= 502);
 
+/** `fetch` gives a reply five minutes, and a `wait` may last an hour. The program's own proxy, if any, still applies. */
+async function untimed(): Promise<RequestInit["dispatcher"]> {
+  const { getGlobalDispatcher } = await import("undici");
+  const patient = getGlobalDispatcher().compose(
+    (dispatch) => (options, handler) => dispatch({ ...options, headersTimeout: 0 }, handler),
+  );
+  return patient as unknown as RequestInit["dispatcher"];
+}
+
 export class Connection {
   readonly #url: string;
   readonly #token: string;
@@ -79,7 +88,8 @@ export class Connection {
     const [sent, sentType] = document === undefined ? [JSON.stringify(body), "json"] : [document, "yaml"];
     const typed = sent === undefined ? headers : { ...headers, "content-type": `application/${sentType}` };
     const all = new Headers({ accept, authorization: `Bearer ${this.#token}`, ...typed });
-    const reply = await fetch(url, { method, headers: all, body: sent, signal }).catch(this.#lost);
+    const dispatcher = query.wait === undefined ? undefined : await untimed();
+    const reply = await fetch(url, { method, headers: all, body: sent, signal, dispatcher }).catch(this.#lost);
     const type = reply.headers.get("content-type") ?? "";
     if (reply.status === 204 || (reply.ok && (accept === ANY_TYPE || type.startsWith(accept)))) return reply;
     const text = await reply.text().catch(this.#lost);

@@ -1,4 +1,7 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { perform } from "../../src/outbound/perform.ts";
 import { faultsOf, settingsOf, step } from "../mcp-steps/stepping.ts";
 import { CLIENT, oauthOn } from "../support/oauth.ts";
 import { Remote } from "../support/remote.ts";
@@ -111,6 +114,17 @@ test("a dead peer, or one that does not speak A2A, fails the step and is named",
   ];
   for (const [endpoint, cause] of faults)
     expect((await asking({ endpoint })).error).toMatch(new RegExp(`peer "p".*${cause}`));
+});
+
+test("a peer that never answers a reading is given up on, though garbage is collected meanwhile", async () => {
+  const { timeout } = AbortSignal;
+  AbortSignal.timeout = (ms) => timeout(Math.min(ms, 500));
+  onTestFinished(() => void Object.assign(AbortSignal, { timeout }));
+  setFlagsFromString("--expose-gc");
+  const endpoint = remote.on("/silent", () => runInNewContext("gc")());
+  const call = { type: "a2a", peer: "p", op: "get", task: "t" };
+  const result = await perform({ call, timeoutMs: 10_000 }, settingsOf({ a2a: { peers: [{ name: "p", endpoint }] } }));
+  expect(result.error).toBe('the call failed: peer "p": no answer within 30s');
 });
 
 test("a peer's card chooses the version and the path, but never the host", async () => {

@@ -1,5 +1,7 @@
-import { afterAll, describe, expect, test } from "vitest";
+import { Agent, getGlobalDispatcher, setGlobalDispatcher } from "undici";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { Client } from "../../src/client/client.ts";
+import { hasEnded } from "../../src/protocol/runs.ts";
 import { atTerminal, cleanUp, folderWith, hasTerminal, launch, stepwell } from "../support/command.ts";
 import { chain, freePort, serve, tokenOf } from "../support/stepwell.ts";
 
@@ -244,6 +246,17 @@ test("a wrong token, an unknown run and an absent server each have their message
     { code: 2, stderr: 'stepwell: there is no run "nothing"\n' },
     { code: 1, stderr: `stepwell: cannot reach ${url}: nothing listens there\n` },
   ]);
+});
+
+test("the client's wait may be longer than fetch waits for a reply", async () => {
+  const usual = getGlobalDispatcher();
+  setGlobalDispatcher(new Agent({ headersTimeout: 1 }));
+  onTestFinished(() => setGlobalDispatcher(usual));
+  const client = new Client({ url: server.url, token: tokenOf("ops") });
+  const { id, status } = await client.start("gated", { wait: "2s" });
+  expect(hasEnded(status)).toBe(false);
+  setGlobalDispatcher(usual);
+  await client.cancel(id);
 });
 
 test("the client gives each event once across a crash of the server", async () => {

@@ -38,10 +38,16 @@ test.each([
   [["runs", "--env", "absent.env"], "cannot read absent.env"],
   [["runs"], "no server is running on the data folder .stepwell"],
   [["runs", "--url", "localhost:1"], "not an http or https URL"],
+  [["runs", "--url", "http://:a-token@localhost:1"], "no user or password"],
 ])("bad usage is exit 2 with the cause: %j", async (args, cause) => {
   const { code, stdout, stderr } = await stepwell(args, { cwd });
   expect(stderr).toContain(cause);
   expect({ code, stdout }).toEqual({ code: 2, stdout: "" });
+});
+
+test("an unknown log level is exit 2, with the levels that there are", async () => {
+  const { code, stderr } = await stepwell(["run", "a.yaml"], { cwd, env: { STEPWELL_LOG: "warning" } });
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/STEPWELL_LOG must be .*warn.*, not "warning"/)]);
 });
 
 test("the workflow schema arrives whole through a slow pipe, by either spelling", async () => {

@@ -297,6 +297,13 @@ describe("wait on a webhook", () => {
     expect((await send("/paid", {})).status).toBe(202);
   });
 
+  test("a secret that is not set up is in the log, and the URL's token is not", async () => {
+    const { send, url, log } = await started(waiting({ auth: { bearer: "{{secret:NEVER_SET}}" } }));
+    expect((await send(url, {})).status).toBe(503);
+    expect(log.join()).toContain("NEVER_SET");
+    expect(log.join()).not.toContain(url.split("/").at(-1).slice(0, 12));
+  });
+
   test("default_auth guards a fixed path, and not a URL that cannot be guessed", async () => {
     const { send, url, start } = await started(waiting({ path: "/paid" }), {
       webhooks: { default_auth: { bearer: NAMED } },

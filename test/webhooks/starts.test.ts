@@ -205,6 +205,7 @@ describe("idempotency", () => {
   test.each([
     [undefined, (id) => [{}, keyed(id)]],
     ["X-Delivery", (id) => [{}, { "x-delivery": id, ...keyed("same") }]],
+    ["I-Twilio-Idempotency-Token", (id) => [{}, { "i-twilio-idempotency-token": id }]],
     ["{{ body.order }}/{{ payload.method }}", (id) => [{ order: id }]],
     ["CEL: query.size() == 0 ? body.order : ''", (id) => [{ order: id }]],
   ])("by %s makes one run an event", async (idempotency, requestOf) => {

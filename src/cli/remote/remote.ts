@@ -37,7 +37,8 @@ export function findServer({ url: flag, dataDir }: RemoteOptions, env = process.
   }
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
     throw new UsageError(`"${url}" is not an http or https URL, such as ${USUAL_URL}`);
-  if (new URL(url).username) throw new UsageError("the URL must hold no user or password; the token is STEPWELL_TOKEN");
+  const { username, password } = new URL(url);
+  if (username || password) throw new UsageError("the URL must hold no user or password; the token is STEPWELL_TOKEN");
   // The folder's token is for the folder's server, and goes to no other.
   const kept = (): string | undefined =>
     local && sameServer(url, local) ? readIfThere(join(dataDir, TOKEN_FILE)) : undefined;

@@ -1,8 +1,10 @@
 /** Webhooks and callbacks. Their paths come and go with workflows and runs, so they are what no other route takes. */
+
 import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from "fastify";
 import { isMissingSecret, Refusal } from "../../operations/refusal.ts";
 import type { Arrival } from "../../operations/webhooks/requests.ts";
 import { normalPath, receive } from "../../operations/webhooks/routes.ts";
+import { discreet } from "../../telemetry/happenings.ts";
 import { mapValues } from "../../values/json.ts";
 import { messageOf, shorten } from "../../values/text.ts";
 import { refuseMethod, refuseUnrouted } from "../problems.ts";
@@ -23,7 +25,9 @@ async function answer(request: FastifyRequest, reply: FastifyReply): Promise<unk
   const arrival = arrivalOf(request);
   const reception = await receive(request.server.deployment, arrival, () => untilGone(reply)).catch((error) => {
     if (!isMissingSecret(error)) throw error;
-    request.log.error(`a request to ${shorten(arrival.path, 100)} cannot be checked: ${messageOf(error)}`);
+    request.log.error(
+      `a request to ${shorten(discreet(arrival.path) ?? "", 100)} cannot be checked: ${messageOf(error)}`,
+    );
     throw new Refusal("unavailable", "this webhook's secret is not set up; the gateway's log says which");
   });
   switch (reception.type) {

@@ -48,13 +48,15 @@ async function idOf(
   { definition, start, terms }: StartRoute,
   auth: WebhookAuth,
   request: WebhookRequest,
+  { headers }: Arrival,
   seeing: Environment,
 ) {
   const { idempotency } = terms;
   let key: Json | undefined;
   if (idempotency === true)
     key = (auth.hmac && signingOf(auth.hmac).eventId?.(request)) ?? request.headers["idempotency-key"];
-  else if (typeof idempotency === "string") key = valueAt(request.headers, [idempotency.toLowerCase()]);
+  // As it arrived, since a name such as `Idempotency-Token` is taken out of the request as a credential's.
+  else if (typeof idempotency === "string") key = valueAt(headers, [idempotency.toLowerCase()]);
   else if (idempotency) key = await render("idempotency", idempotency, seeing);
   return (key ?? "") === ""
     ? undefined
@@ -165,7 +167,7 @@ export async function deliver(
     return { type: "settled", body: { status: "filtered", detail: `the filter failed: ${verdict}` }, warning };
   }
 
-  const known = await idOf(route, auth, payload, seeing);
+  const known = await idOf(route, auth, payload, arrival, seeing);
   const id = known ?? newRunId();
   const { rate, parallelism, on_overflow } = terms;
   const taken = await take(deployment, id, {

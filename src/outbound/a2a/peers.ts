@@ -1,9 +1,11 @@
 /** A call to a peer, by the SDK's client. It travels as a connector's request does, so it never leaves the endpoint. */
+
 import { AgentCard, Message, SendMessageRequest, Task } from "@a2a-js/sdk";
 import { type Client, ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory } from "@a2a-js/sdk/client";
 import { LRUCache } from "lru-cache";
 import type { HttpCall, HttpReply } from "../../protocol/calls.ts";
 import type { PeerCall } from "../../protocol/peer-calls.ts";
+import { formatDuration } from "../../values/duration.ts";
 import { isObject, type Json, tryParseJson, valueAt } from "../../values/json.ts";
 import type { SecretParts } from "../../values/secret-text.ts";
 import { shorten, withoutBom } from "../../values/text.ts";
@@ -93,7 +95,9 @@ async function ask(client: Client, call: PeerCall): Promise<Json> {
 export async function callPeer(call: PeerCall, peers: Peer[], secrets: Secrets, stop: AbortSignal): Promise<Json> {
   const peer = peers.find(({ name }) => name === call.peer);
   if (!peer) throw new UnconfiguredError(`the configuration has no a2a peer "${shorten(call.peer, 70)}"`);
-  const signal = call.op === "send" ? stop : AbortSignal.any([stop, AbortSignal.timeout(READ_MS)]);
+  // It is read again below. Node 20 collects a timeout that only `any` holds, and it then never fires.
+  const patience = call.op === "send" ? undefined : AbortSignal.timeout(READ_MS);
+  const signal = patience ? AbortSignal.any([stop, patience]) : stop;
   const endpoint = revealUrl("the peer's endpoint", peer.endpoint, secrets);
   const send: Send = (request) =>
     sendThrough(connectorOf(peer), { type: "http", allowPrivate: true, ...request }, secrets, signal);
@@ -104,6 +108,7 @@ export async function callPeer(call: PeerCall, peers: Peer[], secrets: Secrets, 
   } catch (error) {
     if (error instanceof RpcError) return { error: error.error };
     cards.delete(endpoint.origin);
-    throw new (error instanceof FinalError ? FinalError : Error)(`peer "${peer.name}": ${causeOf(error)}`);
+    const why = patience?.aborted ? `no answer within ${formatDuration(READ_MS)}` : causeOf(error);
+    throw new (error instanceof FinalError ? FinalError : Error)(`peer "${peer.name}": ${why}`);
   }
 }
