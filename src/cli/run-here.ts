@@ -125,7 +125,7 @@ class RunHere {
   /** On the port that it had before, if that is free, so that the URLs of a run that is carried on still work. */
   #openGateway(): Promise<FastifyInstance> {
     const open = async (port: number): Promise<FastifyInstance> => {
-      const { openGateway } = await import("./serve.ts");
+      const { openGateway } = await import("./listening.ts");
       const gateway = await openGateway(this.stack, { host: "127.0.0.1", port }, this.log);
       this.#folder.write(PORT_FILE, String((gateway.server.address() as AddressInfo).port));
       return gateway;

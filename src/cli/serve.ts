@@ -1,16 +1,13 @@
 import { once } from "node:events";
 import type { FastifyInstance } from "fastify";
-import type { Logger } from "pino";
 import { loadWithDownloads } from "../config/downloads.ts";
 import { emptyConfiguration } from "../config/load.ts";
 import { Reader } from "../config/reader.ts";
-import type { Config } from "../config/schema.ts";
-import { SERVED_FILE, URL_FILE } from "../embedded/data-folder.ts";
-import { buildGateway } from "../gateway/gateway.ts";
+import { SERVED_FILE } from "../embedded/data-folder.ts";
 import { announceShutdown } from "../operations/shutdown.ts";
 import { messageOf } from "../values/text.ts";
 import { accept, configFileOf } from "./configuring.ts";
-import { listen, localUrlOf, openListener, openMetrics } from "./listening.ts";
+import { localUrlOf, openGateway, openMetrics } from "./listening.ts";
 import { createLog } from "./log.ts";
 import { Reloader } from "./reloading.ts";
 import { type Role, Stack } from "./stack.ts";
@@ -25,33 +22,6 @@ export interface ServeOptions {
   dataDir: string;
   role: Role;
   metricsListen?: string;
-}
-
-/** Also notes the gateway's address in the data folder, for the client commands. */
-export async function openGateway(
-  stack: Stack,
-  { host, port }: Pick<Config["gateway"], "host" | "port">,
-  log: Logger,
-): Promise<FastifyInstance> {
-  const { deployment } = stack;
-  const quieter = log.child({}, { level: log.level === "info" ? "warn" : log.level });
-  const beside: FastifyInstance[] = [];
-  const closeBeside = async (): Promise<void> => void (await Promise.all(beside.map((app) => app.close())));
-  const giveUp = async (error: unknown): Promise<never> => {
-    await closeBeside();
-    throw error;
-  };
-  for (const key of ["webhooks", "a2a"] as const) {
-    const app = await openListener(key, stack, quieter).catch(giveUp);
-    if (app) beside.push(app);
-  }
-  const { webhooks, a2a } = stack.configuration.config;
-  const gateway = await buildGateway(deployment, quieter, !webhooks.listen, !a2a.listen);
-  gateway.addHook("preClose", closeBeside);
-  const local = await listen(gateway, host, port, "--port").catch(giveUp);
-  deployment.listeners.gateway = local;
-  stack.folder?.write(URL_FILE, local);
-  return gateway;
 }
 
 export async function serve(options: ServeOptions): Promise<void> {

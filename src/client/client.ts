@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { ActFilter, ActRecord } from "../operations/audit.ts";
+import type { putWorkflow, validateWorkflow } from "../operations/defining.ts";
 import type { Answer } from "../operations/gates.ts";
 import type { PauseOrder } from "../operations/pausing.ts";
 import type {
@@ -15,7 +16,6 @@ import type {
   WorkflowRecord,
 } from "../operations/records.ts";
 import type { AppendRecord, EventOrder } from "../operations/streams.ts";
-import type { putWorkflow, validateWorkflow } from "../operations/workflows.ts";
 import { hasEnded, type RunStatus } from "../protocol/runs.ts";
 import type { Json } from "../values/json.ts";
 import { artifactOf } from "./artifacts.ts";

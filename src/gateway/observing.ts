@@ -5,7 +5,7 @@ import { readMetrics, scrape } from "../operations/metrics.ts";
 import { currentSpan } from "../telemetry/current-span.ts";
 import { METRICS_TYPE } from "../telemetry/metrics.ts";
 import type { Tracing } from "../telemetry/tracing.ts";
-import { callerOf } from "./rest/api.ts";
+import { callerOf } from "./callers.ts";
 import { failures, type Routes } from "./routing.ts";
 
 /** They would bury the traces of real work. */

@@ -18,7 +18,7 @@ export const problem = z
   })
   .meta({ id: "Problem" });
 
-export const STATUS_OF: Record<Reason, number> = {
+const STATUS_OF: Record<Reason, number> = {
   malformed: 400,
   unauthenticated: 401,
   forbidden: 403,

@@ -33,6 +33,8 @@ export const waiting = z.strictObject({
     .describe("How long to wait for the run's end, such as 30s"),
 });
 
+export const idempotent = z.looseObject({ "idempotency-key": z.string().min(1).max(512).optional() });
+
 /** An empty parameter, as a form sends one, is as good as none. */
 export const filter = <Value extends z.ZodType>(value: Value) =>
   z.preprocess((given) => given || undefined, value.optional());

@@ -4,7 +4,7 @@
  *
  * 1. A handler is replayed after a crash, so it depends only on its input, its state and what `once` gave it.
  * 2. It awaits one thing at a time; `getAll` and `callAll` are for several.
- * 3. It never calls a run's exclusive handlers, since a slice may be waiting for it. It sends.
+ * 3. It calls a run's exclusive handlers only if no slice ever waits for it. Otherwise it sends.
  * 4. It answers bad input with a value. What it throws is retried for ever.
  */
 import type { Definition } from "../language/definition.ts";

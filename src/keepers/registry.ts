@@ -9,9 +9,10 @@ import { task } from "./conversations/task.ts";
 import type { Keeper } from "./keeper.ts";
 import { limiter } from "./limiter.ts";
 import { log } from "./log.ts";
+import { grant } from "./mcp/grant.ts";
 import { resource } from "./mcp/resource.ts";
 import { subscriber } from "./mcp/subscriber.ts";
-import { grant, subscription } from "./mcp/subscription.ts";
+import { subscription } from "./mcp/subscription.ts";
 import { watchlist } from "./mcp/watchlist.ts";
 import { parking } from "./parking.ts";
 import { breaker } from "./policies/breaker.ts";
@@ -62,7 +63,11 @@ export const KEEPERS: readonly Keeper[] = [
   schedule,
   loop,
   event,
-  ...[watchlist, resource, subscriber, subscription, grant],
+  watchlist,
+  resource,
+  subscriber,
+  subscription,
+  grant,
   roster,
   parking,
   signal,

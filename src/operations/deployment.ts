@@ -12,8 +12,8 @@ import { Telemetry } from "../telemetry/telemetry.ts";
 import { sha256 } from "../values/text.ts";
 import { Failures } from "./identity/failures.ts";
 import { Oidc, type OidcSettings } from "./identity/oidc.ts";
+import { Sessions } from "./identity/sessions.ts";
 import { Refusal } from "./refusal.ts";
-import { Sessions } from "./sessions.ts";
 
 /** How long a change through another gateway may go unseen here. */
 export const CATALOG_CACHE_MS = 1000;

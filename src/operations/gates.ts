@@ -18,7 +18,7 @@ import { inMib, MAX_GATE_BYTES } from "../values/limits.ts";
 import { shorten } from "../values/text.ts";
 import { type Paging, pageOf, positionOf } from "./cursors.ts";
 import type { Deployment } from "./deployment.ts";
-import { barToAnswering, isOverride, maySeeGate } from "./permissions.ts";
+import { barToAnswering, isOverride, maySeeGate, refuseAgent } from "./permissions.ts";
 import { presentVote } from "./presenting.ts";
 import { type AnswerRecord, type GateRecord, timeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -142,7 +142,7 @@ export async function answerGate(
   id: string,
   answer: Answer,
 ): Promise<AnswerRecord> {
-  if (principal.role === "agent") throw new Refusal("forbidden", "an agent never answers a gate");
+  refuseAgent(principal, "answers a gate");
   const { gate, open } = await findGate(deployment, principal, id);
   const bar = barToAnswering(principal, gate);
   if (bar) throw new Refusal("forbidden", bar);

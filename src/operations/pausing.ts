@@ -1,4 +1,5 @@
 /** Pausing and resuming one run, or the whole deployment. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Definition, downstreamOf, everyStepOf, type Step } from "../language/definition.ts";
 import { CATALOG_KEY } from "../protocol/catalog.ts";
@@ -7,7 +8,7 @@ import type { Principal } from "../protocol/principals.ts";
 import { hasEnded, isSettled, type RunView } from "../protocol/runs.ts";
 import { didYouMean, shorten } from "../values/text.ts";
 import { CATALOG_CACHE_MS, type Deployment } from "./deployment.ts";
-import { requireOperator } from "./permissions.ts";
+import { refuseAgent, requireOperator } from "./permissions.ts";
 import { presentRun } from "./presenting.ts";
 import { type DeploymentRecord, type RunRecord, timeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -28,7 +29,7 @@ const ownPausesOf = ({ pauses = [] }: RunView): Pause[] => pauses.filter(({ caus
 
 async function findLiveRun(deployment: Deployment, principal: Principal, id: string): Promise<RunView> {
   const run = await findRun(deployment, principal, id);
-  if (principal.role === "agent") throw new Refusal("forbidden", "an agent never pauses or resumes a run");
+  refuseAgent(principal, "pauses or resumes a run");
   if (hasEnded(run.status)) throw ended(run);
   return run;
 }

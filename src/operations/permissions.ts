@@ -14,6 +14,11 @@ export function requireOperator(principal: Principal, action: string): void {
   if (!isOperator(principal)) throw new Refusal("forbidden", `only an operator may ${action}`);
 }
 
+/** `deed` ends the words "an agent never". No grant changes that. */
+export function refuseAgent({ role }: Principal, deed: string): void {
+  if (role === "agent") throw new Refusal("forbidden", `an agent never ${deed}`);
+}
+
 export const hasGrant = (principal: Principal, grant: string): boolean =>
   isOperator(principal) || isGranted(principal, grant);
 
@@ -27,6 +32,11 @@ export const maySeeWorkflow = (principal: Principal, { access }: Definition): bo
 export const mayFire = (principal: Principal, start: Step): boolean =>
   isOperator(principal) || !barToFiring(start, principal);
 
+export function requireFiring(principal: Principal, start: Step): void {
+  const bar = !isOperator(principal) && barToFiring(start, principal);
+  if (bar) throw new Refusal("forbidden", bar);
+}
+
 export const admitsRole = ({ roles }: A2aTerms, { role }: Principal): boolean => roles?.includes(role) ?? true;
 
 /** A grant that names the command stands in for the workflow's `access`. Nothing stands in for the start's `roles`. */
@@ -37,6 +47,9 @@ export const mayCommand = (principal: Principal, definition: Definition, terms: 
 
 export const maySeeRun = (principal: Principal, run: Pick<RunSummary, "principal">): boolean =>
   isOperator(principal) || run.principal === principal.id;
+
+/** The principal whose runs alone they reach. An operator reaches everyone's. */
+export const onlyOf = (principal: Principal): string | undefined => (isOperator(principal) ? undefined : principal.id);
 
 /** Whoever has a callback's URL can end its wait. */
 export const maySeeCallbacks = ({ role }: Principal): boolean => role !== "agent";

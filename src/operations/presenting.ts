@@ -19,12 +19,16 @@ import {
 
 type Holder = Pick<RunView, "id" | "inlineMaxBytes">;
 
-export async function presentValue({ store }: Deployment, run: Holder, stored: Stored | undefined): Promise<Json> {
+async function presentValue({ store }: Deployment, run: Holder, stored: Stored | undefined): Promise<Json> {
   if (!stored) return null;
   if ("value" in stored) return stored.value;
   if (stored.size > run.inlineMaxBytes) return { $artifact: `${run.id}.${stored.page}`, size: stored.size };
   return JSON.parse((await store.page(run.id, stored.page)) || "null");
 }
+
+/** However large it is. */
+export const wholeValue = (deployment: Deployment, id: string, stored: Stored | undefined): Promise<Json> =>
+  presentValue(deployment, { id, inlineMaxBytes: Number.POSITIVE_INFINITY }, stored);
 
 export const presentStep = async (
   deployment: Deployment,
@@ -87,7 +91,7 @@ const presentPause = (pause: Pause): PauseRecord => ({
 /** Without a `reader`, it shows no callback's URL. */
 export async function presentRun(deployment: Deployment, run: RunView, reader?: Principal): Promise<RunRecord> {
   const [inputs, output, steps] = await Promise.all([
-    presentValue(deployment, { id: run.id, inlineMaxBytes: Number.POSITIVE_INFINITY }, run.inputs),
+    wholeValue(deployment, run.id, run.inputs),
     presentValue(deployment, run, run.output),
     Promise.all(run.steps.map(async (step) => [step.id, await presentStep(deployment, run, step, reader)])),
   ]);

@@ -26,7 +26,7 @@ const attemptRecord = z.object({
   url: z.string().optional().describe("A gate's page, or a callback's URL, which no agent is shown"),
 });
 
-export const stepRecord = attemptRecord
+const stepRecord = attemptRecord
   .extend({ compensation: attemptRecord.optional().describe("How the compensation of a top-level step stands") })
   .meta({ id: "Step" });
 
@@ -91,7 +91,7 @@ export const runRecord = runSummaryRecord
   })
   .meta({ id: "Run" });
 
-export const voteRecord = z
+const voteRecord = z
   .object({
     by: z.string(),
     at: time,

@@ -1,10 +1,9 @@
-import { barToFiring } from "../language/starts.ts";
 import type { Principal } from "../protocol/principals.ts";
 import { barToRetrying } from "../protocol/retries.ts";
 import type { RunView } from "../protocol/runs.ts";
 import { currentSpan } from "../telemetry/current-span.ts";
 import type { Deployment } from "./deployment.ts";
-import { isOperator } from "./permissions.ts";
+import { isOperator, refuseAgent, requireFiring } from "./permissions.ts";
 import { presentRun } from "./presenting.ts";
 import type { RunRecord } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -26,8 +25,7 @@ async function chooseHash(
   await deployment.catalog({ fresh: true });
   const { definition } = await findWorkflow(deployment, principal, run.workflow);
   const start = definition.graph.byId.get(run.start);
-  const bar = start && !isOperator(principal) && barToFiring(start, principal);
-  if (bar) throw new Refusal("forbidden", bar);
+  if (start) requireFiring(principal, start);
   return latest ? definition.hash : run.hash;
 }
 
@@ -39,7 +37,7 @@ export async function retryRun(
   { from, latest = false, ...patience }: RetryOptions & Patience,
 ): Promise<RunRecord> {
   const ended = await findRun(deployment, principal, id);
-  if (principal.role === "agent") throw new Refusal("forbidden", "an agent never retries a run");
+  refuseAgent(principal, "retries a run");
   const bar = barToRetrying(ended);
   if (bar) throw new Refusal("conflict", bar);
   const hash = await chooseHash(deployment, principal, ended, latest);

@@ -5,7 +5,7 @@ import { type RunFilter, selectRuns } from "../restate/listings.ts";
 import type { Json } from "../values/json.ts";
 import { type Paging, pageOf, positionOf } from "./cursors.ts";
 import type { Deployment } from "./deployment.ts";
-import { isOperator, maySeeRun, maySeeWorkflow, requireGrant } from "./permissions.ts";
+import { maySeeRun, maySeeWorkflow, onlyOf, requireGrant } from "./permissions.ts";
 import { presentRun, presentSummary } from "./presenting.ts";
 import type { RunRecord, RunSummaryRecord } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -27,7 +27,7 @@ function visible<Run extends RunSummary>(principal: Principal, id: string, run: 
 export const findRun = async ({ restate }: Deployment, principal: Principal, id: string): Promise<RunView> =>
   visible(principal, id, isRunId(id) ? await restate.call("Run", id, "view", null) : null);
 
-export const findSummary = async ({ restate }: Deployment, principal: Principal, id: string): Promise<RunSummary> =>
+const findSummary = async ({ restate }: Deployment, principal: Principal, id: string): Promise<RunSummary> =>
   visible(principal, id, isRunId(id) ? await restate.call("Run", id, "summary", null) : null);
 
 /** The run once it has ended or has more than `pages` of history, or after a while. Null if it is gone or `signal` aborts. */
@@ -105,8 +105,7 @@ export async function listRuns(
   principal: Principal,
   { limit, cursor, ...filter }: Omit<RunFilter, "principal"> & Paging,
 ): Promise<{ runs: RunSummaryRecord[]; next: string | null }> {
-  const own = { principal: isOperator(principal) ? undefined : principal.id };
-  const found = await selectRuns(restate, { ...filter, ...own }, limit + 1, positionOf(cursor));
+  const found = await selectRuns(restate, { ...filter, principal: onlyOf(principal) }, limit + 1, positionOf(cursor));
   const { shown, next } = pageOf(found, limit, ({ createdAt, id }) => [createdAt, id]);
   return { runs: shown.map(presentSummary), next };
 }

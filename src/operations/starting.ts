@@ -1,14 +1,14 @@
 import { randomInt } from "node:crypto";
 import { monotonicFactory } from "ulid";
 import type { Definition, Step } from "../language/definition.ts";
-import { BadInputsError, barToFiring, findStart, payloadByHand, prepareStart } from "../language/starts.ts";
+import { BadInputsError, findStart, payloadByHand, prepareStart } from "../language/starts.ts";
+import { keyOfParts } from "../protocol/keys.ts";
 import type { Principal } from "../protocol/principals.ts";
 import type { RunView } from "../protocol/runs.ts";
 import { currentSpan } from "../telemetry/current-span.ts";
 import type { Json } from "../values/json.ts";
-import { sha256 } from "../values/text.ts";
 import type { Deployment } from "./deployment.ts";
-import { isOperator } from "./permissions.ts";
+import { requireFiring } from "./permissions.ts";
 import { presentRun } from "./presenting.ts";
 import type { RunRecord } from "./records.ts";
 import { Refusal } from "./refusal.ts";
@@ -34,12 +34,11 @@ function asRefusal(error: unknown): never {
 
 async function chooseStart(principal: Principal, definition: Definition, named: string | undefined): Promise<Step> {
   const start = findStart(definition, named);
-  const bar = !isOperator(principal) && barToFiring(start, principal);
-  if (bar) throw new Refusal("forbidden", bar);
+  requireFiring(principal, start);
   return start;
 }
 
-/** An `id` that is in use gives that run, unless the order has no key and no conversation, and so a new id. */
+/** With an idempotency key or a conversation, an `id` that is in use gives that run. Without, the `id` must be new. */
 export async function createRun(
   deployment: Deployment,
   principal: Principal,
@@ -66,10 +65,7 @@ export async function createRun(
 export async function launchRun(deployment: Deployment, principal: Principal, order: StartOrder): Promise<RunView> {
   const { workflow, idempotencyKey, waitMs = 0, signal } = order;
   const until = Date.now() + waitMs;
-  const id =
-    idempotencyKey === undefined
-      ? newRunId()
-      : sha256(JSON.stringify([principal.id, workflow, idempotencyKey])).slice(0, 32);
+  const id = idempotencyKey === undefined ? newRunId() : keyOfParts(principal.id, workflow, idempotencyKey);
   const earlier = idempotencyKey === undefined ? null : await deployment.restate.call("Run", id, "view", null);
   const run = earlier ?? (await createRun(deployment, principal, order, id));
   return awaitEnd(deployment, run, { waitMs: until - Date.now(), signal });

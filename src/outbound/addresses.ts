@@ -5,7 +5,7 @@ import ipaddr from "ipaddr.js";
 import { buildConnector } from "undici";
 import { FinalError } from "./failures.ts";
 
-export class PrivateAddressError extends FinalError {
+class PrivateAddressError extends FinalError {
   constructor(host: string, address: string) {
     const subject = host === address ? address : `${host} (${address})`;
     super(`${subject} is a private, loopback or link-local address; set allow_private: true to call it`);

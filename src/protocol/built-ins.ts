@@ -1,8 +1,10 @@
 /** The eleven `workflow.*` tools: their arguments, and who is offered each. */
+
 import { z } from "zod";
 import { duration } from "../values/duration.ts";
 import type { JsonObject } from "../values/json.ts";
 import { check, json } from "../values/shapes.ts";
+import { MAX_REASON_LENGTH } from "./pauses.ts";
 import { isGranted } from "./principals.ts";
 import { type Caller, callerOf, GRANTEES, type Grantee, isChosen, type Tool } from "./tools.ts";
 
@@ -25,7 +27,7 @@ const runOrName = [
   "give either run or name",
 ] as const;
 
-export const BUILT_INS = {
+const BUILT_INS = {
   "workflow.run": {
     description: "Starts a run of a workflow. With wait, it returns the run's output if the run ends in time.",
     args: z.strictObject({
@@ -57,7 +59,7 @@ export const BUILT_INS = {
   },
   "workflow.cancel": {
     description: "Cancels a run.",
-    args: z.strictObject({ run, reason: z.string().max(2000).optional() }),
+    args: z.strictObject({ run, reason: z.string().max(MAX_REASON_LENGTH).optional() }),
     grantees: ["root", "workflows", "user"],
     withGrant: ["agent"],
   },

@@ -1,6 +1,6 @@
 /** The one active set of workflows. The documents themselves are stored by hash, and never change. */
 
-import { sha256 } from "../values/text.ts";
+import { keyOf } from "./keys.ts";
 import type { DeploymentPause } from "./pauses.ts";
 import type { RunSettings } from "./runs.ts";
 import type { Retention } from "./streams.ts";
@@ -21,7 +21,7 @@ export interface CatalogEntry {
   text?: string;
 }
 
-export const keyOfText = (text: string): string => `text-${sha256(text).slice(0, 32)}`;
+export const keyOfText = (text: string): string => `text-${keyOf(text)}`;
 
 /** It changes with any edit, even one that leaves the hash as it was. */
 export const versionOf = ({ text, hash }: CatalogEntry): string => text ?? hash;

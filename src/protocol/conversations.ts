@@ -1,7 +1,8 @@
 /** Plain messages, the conversations that they come in on, and the steps that wait for them. */
+
 import { z } from "zod";
 import type { JsonObject } from "../values/json.ts";
-import { sha256 } from "../values/text.ts";
+import { keyOfParts } from "./keys.ts";
 import { type Letter, letter, type Waiter } from "./letters.ts";
 import type { Principal, Role } from "./principals.ts";
 import type { StartRequest } from "./runs.ts";
@@ -95,17 +96,15 @@ export interface ConversationServices {
   };
 }
 
-const keyOf = (...parts: (string | null)[]): string => sha256(JSON.stringify(parts)).slice(0, 32);
-
-export const inboxKey = (conversation: string): string => keyOf(conversation);
+export const inboxKey = (conversation: string): string => keyOfParts(conversation);
 
 /** A sender chooses the name, so each has conversations of its own. Operators share the deployment's. */
 export const conversationKey = ({ sender, conversation }: Pick<PlainMessage, "sender" | "conversation">): string =>
-  keyOf(sender && sender.role !== "operator" ? sender.id : null, conversation);
+  keyOfParts(sender && sender.role !== "operator" ? sender.id : null, conversation);
 
 /** The id of the run or the event that a message leads to. */
 export const workIdOf = ({ sender, id }: Pick<PlainMessage, "sender" | "id">): string =>
-  keyOf("message", sender?.id ?? null, id);
+  keyOfParts("message", sender?.id ?? null, id);
 
 export const textOf = (parts: JsonObject[]): string =>
   parts.flatMap(({ text }) => (typeof text === "string" ? text : [])).join("\n");

@@ -13,7 +13,7 @@ import type { PublicUrls } from "./webhooks.ts";
 
 export const END_STATUSES = ["completed", "failed", "refused", "cancelled", "stalled"] as const;
 export const RUN_STATUSES = ["pending", "running", "suspended", "paused", ...END_STATUSES] as const;
-export const SETTLED_STATUSES = ["done", "skipped", "pruned", "failed", "timeout", "cancelled"] as const;
+const SETTLED_STATUSES = ["done", "skipped", "pruned", "failed", "timeout", "cancelled"] as const;
 export const STEP_STATUSES = ["pending", "running", "suspended", ...SETTLED_STATUSES] as const;
 
 export type EndStatus = (typeof END_STATUSES)[number];

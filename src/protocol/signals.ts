@@ -2,7 +2,8 @@ import type { Json } from "../values/json.ts";
 import { MAX_SIGNAL_BYTES } from "../values/limits.ts";
 import { text } from "../values/shapes.ts";
 import { checkFits } from "../values/size.ts";
-import { messageOf, sha256 } from "../values/text.ts";
+import { messageOf } from "../values/text.ts";
+import { keyOf } from "./keys.ts";
 import { type Letter, letter, type Waiter } from "./letters.ts";
 import type { Armable, StartRef } from "./triggers.ts";
 
@@ -54,7 +55,7 @@ export interface SignalServices {
 }
 
 /** A name is any text, which a key is not. */
-export const signalKey = (name: string): string => sha256(name).slice(0, 32);
+export const signalKey = (name: string): string => keyOf(name);
 
 /** Sends a signal from a keeper; the reply is a `Delivery`. */
 export const signalLetter = (sending: Sending): Letter => letter("Signal", signalKey(sending.signal), "send", sending);

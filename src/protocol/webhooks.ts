@@ -2,8 +2,8 @@
 
 import type { Rate } from "../values/duration.ts";
 import type { Json, JsonObject } from "../values/json.ts";
-import { sha256 } from "../values/text.ts";
 import type { TurnedAway } from "./admission.ts";
+import { keyOf } from "./keys.ts";
 import type { Waiter } from "./letters.ts";
 import type { RunView, StartRequest } from "./runs.ts";
 import type { Signal } from "./signals.ts";
@@ -20,7 +20,7 @@ export type CallbackAddress = { run: string; token: string };
 export const callbackPath = ({ run, token }: CallbackAddress): string => `${CALLBACK_PREFIX}/${run}/${token}`;
 
 /** A path can be longer than a key. */
-export const pathKey = (path: string): string => sha256(path).slice(0, 32);
+export const pathKey = (path: string): string => keyOf(path);
 
 /** A callback that a run would take now. `wait` is the key of the promise that decides it. */
 export type OpenCallback = { wait: string; waiter: Waiter; hash: string; site: string };

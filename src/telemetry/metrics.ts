@@ -34,7 +34,7 @@ class Instruments {
   }
 }
 
-export const outcomeOf = (result: CallResult): "reply" | "timeout" | "error" =>
+const outcomeOf = (result: CallResult): "reply" | "timeout" | "error" =>
   result.type === "reply" ? "reply" : result.type === "error" && result.timedOut ? "timeout" : "error";
 
 export class Metrics {

@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from "vitest";
-import { SESSION_MS, Sessions } from "../../src/operations/sessions.ts";
+import { SESSION_MS, Sessions } from "../../src/operations/identity/sessions.ts";
 import { serve } from "../support/stepwell.ts";
 import { expectProblem } from "./replies.ts";
 

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
-import { openGateway } from "../../src/cli/serve.ts";
+import { openGateway } from "../../src/cli/listening.ts";
 import { Stack, type StackOptions } from "../../src/cli/stack.ts";
 import { emptyConfiguration } from "../../src/config/load.ts";
 import { configSchema } from "../../src/config/schema.ts";

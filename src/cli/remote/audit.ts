@@ -1,6 +1,6 @@
 import type { ActFilter, ActRecord } from "../../operations/audit.ts";
 import { printable, table } from "../terminal/text.ts";
-import type { Remote } from "./remote.ts";
+import { noteIfMore, type Remote } from "./remote.ts";
 
 const SHOWN_HASH_LENGTH = 12;
 
@@ -20,5 +20,5 @@ export async function audit(
   const acts = found.slice(0, limit);
   const head = ["WHEN", "WHO", "ACTION", "WORKFLOW", "RUN", "DETAILS"].map((title) => style("dim", title));
   print({ acts }, () => (acts.length ? table([head, ...acts.map(rowOf)]) : "Nothing is recorded."));
-  if (found.length > limit) console.error(`There are more than ${limit}; raise --limit to see them.`);
+  noteIfMore(found, limit);
 }

@@ -4,7 +4,7 @@ import { UsageError } from "../exit.ts";
 import { answerFrom } from "../given.ts";
 import { describeGate, howToAnswer } from "../terminal/records.ts";
 import { counted, printable, timeTaken } from "../terminal/text.ts";
-import type { Remote } from "./remote.ts";
+import { noteIfMore, type Remote } from "./remote.ts";
 
 export async function list(
   remote: Remote,
@@ -18,7 +18,7 @@ export async function list(
     return [style("dim", about), describeGate(gate, style), howToAnswer(gate, suggest)].join("\n");
   };
   print({ approvals }, () => approvals.map(describe).join("\n\n") || "No open gates.");
-  if (found.length > limit) console.error(`There are more than ${limit}; raise --limit to see them.`);
+  noteIfMore(found, limit);
 }
 
 /** A run's id stands for its one open gate. */

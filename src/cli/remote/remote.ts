@@ -49,6 +49,11 @@ export function findServer({ url: flag, dataDir }: RemoteOptions, env = process.
   return { url, token };
 }
 
+/** For a listing that was asked for one more than `limit`. */
+export function noteIfMore(found: unknown[], limit: number): void {
+  if (found.length > limit) console.error(`There are more than ${limit}; raise --limit to see them.`);
+}
+
 export async function useRemote(
   options: RemoteOptions,
   command: (remote: Remote) => Promise<unknown>,

@@ -11,7 +11,7 @@ import { canAsk } from "../terminal/asking.ts";
 import { Progress } from "../terminal/progress.ts";
 import { describeGate, describePause, howToAnswer, statusIn } from "../terminal/records.ts";
 import { asJson, formatSpan, printable, type Style, table, timeTaken } from "../terminal/text.ts";
-import type { Remote } from "./remote.ts";
+import { noteIfMore, type Remote } from "./remote.ts";
 
 const MAX_INPUTS_SHOWN = 500;
 const CALLED_BACK = ["webhook.wait", "wait"];
@@ -102,7 +102,7 @@ export async function list(
   print({ runs }, () =>
     runs.length ? table([["RUN", "WORKFLOW", "STATUS", "STARTED", "TOOK", "KEY", "ERROR"], ...rows]) : "No runs.",
   );
-  if (found.length > limit) console.error(`There are more than ${limit}; raise --limit to see them.`);
+  noteIfMore(found, limit);
 }
 
 function stepTable(style: Style, steps: [id: string, step: StepRecord][]): string {
@@ -181,7 +181,7 @@ export async function steps({ client, print, style }: Remote, id: string, { limi
   const byId = steps.map((step): [string, StepRecord] => [step.id, step]);
   const parts = [stepTable(style, byId), byId.flatMap(describeWait).join("\n")];
   print({ steps }, () => (steps.length ? parts.filter(Boolean).join("\n\n") : "No step inside a body has begun."));
-  if (found.length > limit) console.error(`There are more than ${limit}; raise --limit to see them.`);
+  noteIfMore(found, limit);
 }
 
 /** A run that was already compensating keeps the status that it was to end with. */

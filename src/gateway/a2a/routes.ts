@@ -1,7 +1,7 @@
 /** The A2A endpoint and its card. The SDK loads with the first call. */
 import type { FastifyPluginAsync } from "fastify";
 import { sha256 } from "../../values/text.ts";
-import { bearerCallerOf } from "../rest/api.ts";
+import { bearerCallerOf } from "../callers.ts";
 import { cardOf, legacyCardOf } from "./card.ts";
 import { sendFailure } from "./failures.ts";
 

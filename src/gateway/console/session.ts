@@ -1,8 +1,8 @@
 /** Signing in to the console, and out. */
 import { fastifyCookie } from "@fastify/cookie";
 import { z } from "zod";
-import { SESSION_MS, sessionRecord } from "../../operations/sessions.ts";
-import { bearerOf, callerOf } from "../rest/api.ts";
+import { SESSION_MS, sessionRecord } from "../../operations/identity/sessions.ts";
+import { bearerOf, callerOf } from "../callers.ts";
 import { failures, type Routes } from "../routing.ts";
 import { COOKIE, cookieNameOf } from "./cookie.ts";
 

@@ -1,7 +1,7 @@
 /** The MCP endpoint. The SDK loads with the first call. */
 import type { FastifyPluginAsync } from "fastify";
+import { bearerCallerOf } from "../callers.ts";
 import { explain, withStatus } from "../problems.ts";
-import { bearerCallerOf } from "../rest/api.ts";
 
 /** The SDK's code for what is refused before its message is read. */
 const REFUSED = -32000;

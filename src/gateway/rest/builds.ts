@@ -3,7 +3,7 @@ import { getBuild, listBuilds, startBuild } from "../../operations/builds/builds
 import { buildRecord, buildSummaryRecord } from "../../operations/builds/records.ts";
 import { MAX_DESCRIPTION_LENGTH } from "../../protocol/builds.ts";
 import { hasEnded } from "../../protocol/runs.ts";
-import { failures, next, paging, type Routes, untilGone, waiting, withId } from "../routing.ts";
+import { failures, idempotent, next, paging, type Routes, untilGone, waiting, withId } from "../routing.ts";
 
 const tags = ["builds"];
 const description = z
@@ -26,7 +26,7 @@ export const buildRoutes: Routes = async (app) => {
         tags,
         summary: "Have a model write a workflow: 202 once the build is durable, or 200 if it ends within `wait`",
         querystring: waiting,
-        headers: z.looseObject({ "idempotency-key": z.string().min(1).max(512).optional() }),
+        headers: idempotent,
         body: z.strictObject({ description }),
         response: { 200: buildRecord, 202: buildRecord, ...failures },
       },

@@ -5,11 +5,13 @@ import { instanceRecord, runRecord, runSummaryRecord } from "../../operations/re
 import { retryRun } from "../../operations/retrying.ts";
 import { cancelRun, getRun, getRunDefinition, listRuns } from "../../operations/runs.ts";
 import { startRun } from "../../operations/starting.ts";
+import { MAX_REASON_LENGTH } from "../../protocol/pauses.ts";
 import { hasEnded, RUN_STATUSES } from "../../protocol/runs.ts";
 import { json } from "../../values/shapes.ts";
 import {
   failures,
   filter,
+  idempotent,
   next,
   optionalBody,
   paging,
@@ -38,7 +40,7 @@ export const runRoutes: Routes = async (app) => {
         summary: "Start a run: 202 once it is durable, or 200 if it ends within `wait`",
         params: withName,
         querystring: waiting,
-        headers: z.looseObject({ "idempotency-key": z.string().min(1).max(512).optional() }),
+        headers: idempotent,
         body: optionalBody({ inputs: json.optional(), start: z.string().optional() }),
         response: endedOrNot,
       },
@@ -177,7 +179,7 @@ export const runRoutes: Routes = async (app) => {
         summary: "Cancel a run: 200 once it has ended, or 202 while it has yet to",
         params: withId,
         body: optionalBody({
-          reason: z.string().max(2000).nullish(),
+          reason: z.string().max(MAX_REASON_LENGTH).nullish(),
           compensate: z.boolean().optional().describe("With false, no more compensations run"),
         }),
         response: endedOrNot,

@@ -1,14 +1,7 @@
 import { z } from "zod";
+import { armWorkflow, deleteWorkflow, putWorkflow, validateWorkflow } from "../../operations/defining.ts";
 import { diagnosticRecord, workflowDetail, workflowRecord } from "../../operations/records.ts";
-import {
-  armWorkflow,
-  deleteWorkflow,
-  getWorkflow,
-  getWorkflowText,
-  listWorkflows,
-  putWorkflow,
-  validateWorkflow,
-} from "../../operations/workflows.ts";
+import { getWorkflow, getWorkflowText, listWorkflows } from "../../operations/workflows.ts";
 import { keyOfText } from "../../protocol/catalog.ts";
 import { readText } from "../bodies.ts";
 import { failures, filter, type Routes, withName } from "../routing.ts";

@@ -1,15 +1,13 @@
 /**
- * The steps that wait for a message on one name. Each wait is the name of a key, so one read gives them all.
+ * The steps that wait for a message on one name.
  * A timeout comes through here too, which puts it in one order with the messages.
  */
+
 import { type Addressee, heardOf, type MessageWait } from "../../protocol/conversations.ts";
 import { letter } from "../../protocol/letters.ts";
 import { admits, type Principal } from "../../protocol/principals.ts";
-import { MAX_VALUE_BYTES } from "../../values/limits.ts";
-import { type Context, defineObject } from "../keeper.ts";
-
-/** The length of all other names together, which must fit in one message. */
-const LENGTH = "length";
+import { defineObject } from "../keeper.ts";
+import { addName, listNames, removeName } from "../names.ts";
 
 function fits(pattern: string, text: string): boolean {
   const [first = "", ...pieces] = pattern.split("*");
@@ -31,35 +29,21 @@ const isNamed = ({ role, id = "*", labels }: Addressee, sender: Principal): bool
 const counts = ({ from, owner }: MessageWait, sender: Principal | null): boolean =>
   from ? sender !== null && isNamed(from, sender) : !sender || sender.role === "operator" || sender.id === owner;
 
-/** False if it was not there. */
-async function remove(ctx: Context, name: string): Promise<boolean> {
-  const [armed, length] = await ctx.getAll<number>([name, LENGTH]);
-  if (!armed || !length) return false;
-  ctx.clear(name);
-  if (length > name.length) ctx.set(LENGTH, length - name.length);
-  else ctx.clear(LENGTH);
-  return true;
-}
-
 export const inbox = defineObject("Inbox", {
   async listen(ctx, wait) {
-    const name = JSON.stringify(wait);
-    const length = ((await ctx.get<number>(LENGTH)) ?? 0) + name.length;
-    if (length > MAX_VALUE_BYTES) return { refusal: "too many steps wait for a message on this conversation" };
-    ctx.set(name, 1);
-    ctx.set(LENGTH, length);
-    return null;
+    const hasRoom = await addName(ctx, JSON.stringify(wait));
+    return hasRoom ? null : { refusal: "too many steps wait for a message on this conversation" };
   },
 
   async leave(ctx, { wait, expired }) {
     const { run, ticket } = wait.waiter;
-    await remove(ctx, JSON.stringify(wait));
+    await removeName(ctx, JSON.stringify(wait));
     if (expired) ctx.send(letter("Run", run, "event", { type: "expired", ticket }));
     return null;
   },
 
   async offer(ctx, { message, onlyRun, onlyOf, except }) {
-    const names = (await ctx.names()).filter((name) => name !== LENGTH).sort();
+    const names = (await listNames(ctx)).sort();
     if (!names.length) return null;
     // After an outage, a late message can be here before the run's own alarm.
     const now = await ctx.once(({ now }) => now);
@@ -70,7 +54,7 @@ export const inbox = defineObject("Inbox", {
       .filter(({ waiter }) => waiter.run !== except?.run || waiter.ticket !== except.ticket)
       .sort((a, b) => a.armedAt - b.armedAt);
     if (!oldest) return null;
-    await remove(ctx, oldest.name);
+    await removeName(ctx, oldest.name);
     const { run, ticket } = oldest.waiter;
     ctx.send(letter("Run", run, "event", { type: "heard", ticket, value: heardOf(message) }));
     return run;

@@ -1,7 +1,7 @@
 /** What an A2A task has that its run does not: its messages, and where to push its changes. It goes with the run. */
+import { keyOf } from "../../protocol/keys.ts";
 import { letter } from "../../protocol/letters.ts";
 import { MAX_PUSH_TARGETS, type PushOrder, type PushRef, type TaskNotes } from "../../protocol/tasks.ts";
-import { sha256 } from "../../values/text.ts";
 import { type Context, defineObject } from "../keeper.ts";
 
 const [NOTES, PUSHES, SWEEPING] = ["notes", "pushes", "sweeping"];
@@ -16,7 +16,7 @@ const without = (orders: PushOrder[], { owner, id }: Omit<PushRef, "task">): Pus
 /** A `Push` that finds its order gone forgets itself. */
 function wake(ctx: Context, { owner, id }: Omit<PushRef, "task">): void {
   const ref = { task: ctx.key, owner, id };
-  ctx.send(letter("Push", sha256(JSON.stringify(ref)).slice(0, 32), "deliver", ref));
+  ctx.send(letter("Push", keyOf(JSON.stringify(ref)), "deliver", ref));
 }
 
 async function sweepLater(ctx: Context, from: number | null = null): Promise<void> {

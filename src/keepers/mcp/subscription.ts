@@ -151,21 +151,3 @@ export const subscription = defineObject("Subscription", {
     return advanceAt(ctx, { ...head, outage }, retryAt);
   },
 });
-
-export const grant = defineObject(
-  "Grant",
-  {
-    async enter(ctx, { max }) {
-      const live = (await ctx.get<number>("live")) ?? 0;
-      if (live < max) ctx.set("live", live + 1);
-      return live < max;
-    },
-    async leave(ctx) {
-      const live = (await ctx.get<number>("live")) ?? 0;
-      if (live > 1) ctx.set("live", live - 1);
-      else ctx.clearAll();
-      return null;
-    },
-  },
-  { small: true },
-);

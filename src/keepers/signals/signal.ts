@@ -1,18 +1,16 @@
 /**
  * Every signal comes in here, under its name. Sending is shared: it holds the key only to take the armed waits, so
- * a large broadcast keeps no run from arming another. Each wait is the name of a key, and one read gives them all.
+ * a large broadcast keeps no run from arming another.
  */
+
 import { filled, replyTo } from "../../protocol/letters.ts";
 import { isOpenTo, isRunId, noSuchRun } from "../../protocol/reach.ts";
 import { hasEnded } from "../../protocol/runs.ts";
 import { type Delivery, faultInSignal, type Listener, type Sending } from "../../protocol/signals.ts";
-import { MAX_VALUE_BYTES } from "../../values/limits.ts";
 import { defineObject, type SharedContext } from "../keeper.ts";
+import { addName, listNames, removeName } from "../names.ts";
 import { fireStarts } from "./starts.ts";
 import { wake } from "./waking.ts";
-
-/** The length of all other names together, which must fit in one message. */
-const LENGTH = "length";
 
 const nameOf = ({ id, waiter: { run, ticket }, deadlineAt }: Listener): string =>
   JSON.stringify({ id, waiter: { run, ticket }, deadlineAt });
@@ -39,27 +37,12 @@ export const signal = defineObject(
       ctx.send(filled(replyTo(waiter), await send(ctx, sending)));
       return null;
     },
-    async add(ctx, listener) {
-      const name = nameOf(listener);
-      const length = ((await ctx.get<number>(LENGTH)) ?? 0) + name.length;
-      if (length > MAX_VALUE_BYTES) return false;
-      ctx.set(name, 1);
-      ctx.set(LENGTH, length);
-      return true;
-    },
-    async remove(ctx, listener) {
-      const name = nameOf(listener);
-      const [armed, length] = await ctx.getAll<number>([name, LENGTH]);
-      if (!armed || !length) return null;
-      ctx.clear(name);
-      if (length > name.length) ctx.set(LENGTH, length - name.length);
-      else ctx.clear(LENGTH);
-      return null;
-    },
+    add: (ctx, listener) => addName(ctx, nameOf(listener)),
+    remove: (ctx, listener) => removeName(ctx, nameOf(listener)),
     async takeAll(ctx) {
-      const names = await ctx.names();
+      const names = await listNames(ctx);
       if (names.length) ctx.clearAll();
-      return names.flatMap((name) => (name === LENGTH ? [] : JSON.parse(name)));
+      return names.map((name) => JSON.parse(name));
     },
   },
   { shared: ["send", "relay"], exposed: true },

@@ -2,10 +2,11 @@
  * Makes the runs of one `stream` or `correlate` start. It reads until it has caught up, and then does nothing
  * until the stream wakes it or something that it holds is due.
  */
+
 import type { Consuming, Correlating } from "../../kinds/streams/starts.ts";
+import { keyOf } from "../../protocol/keys.ts";
 import { letter } from "../../protocol/letters.ts";
 import type { StartRef } from "../../protocol/triggers.ts";
-import { sha256 } from "../../values/text.ts";
 import { type Context, defineObject } from "../keeper.ts";
 import { fireInOrder, isTrue, nameOf, startOf } from "../triggers/firing.ts";
 import { moveTimer, type Timer } from "../triggers/timer.ts";
@@ -37,7 +38,7 @@ async function turn(ctx: Context, state: State, notBefore = 0): Promise<void> {
     // Read before the stream is, so whatever was appended by this time is seen before a window closes on it.
     now: Math.max(notBefore, await ctx.once(({ now }) => now)),
     fire: (payload, eventId) =>
-      fireInOrder(ctx, ref, payload, eventId ? { id: sha256(`${ctx.key}@${since}/${eventId}`).slice(0, 32) } : {}),
+      fireInOrder(ctx, ref, payload, eventId ? { id: keyOf(`${ctx.key}@${since}/${eventId}`) } : {}),
     warn: (message) => ctx.log("warn", `${nameOf(ref)} ${message}`),
   };
   const intake = await ("on" in terms ? correlating(ctx, terms, outlet) : consuming(ctx, terms, outlet));

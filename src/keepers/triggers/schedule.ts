@@ -1,7 +1,8 @@
 /** A schedule awaits one occurrence at a time. Arming it again, however often, leaves that one as it is. */
+
 import type { Clock } from "../../kinds/starts/clocks.ts";
+import { keyOf } from "../../protocol/keys.ts";
 import type { StartRef } from "../../protocol/triggers.ts";
-import { sha256 } from "../../values/text.ts";
 import { type Context, defineObject } from "../keeper.ts";
 import { fire, nameOf, startOf } from "./firing.ts";
 import { type Occurrence, Occurrences } from "./occurrences.ts";
@@ -81,8 +82,7 @@ export const schedule = defineObject(
         ctx.log("warn", `${nameOf(ref)} missed occurrences since ${since}; catch_up is ${clock.catch_up}`);
       }
       // The id rules out a second run even if the workflow is deleted and made again on a replica whose clock lags.
-      for (const time of firing)
-        await fire(ctx, ref, { scheduled_for: time }, { id: sha256(`${ctx.key}@${time}`).slice(0, 32) });
+      for (const time of firing) await fire(ctx, ref, { scheduled_for: time }, { id: keyOf(`${ctx.key}@${time}`) });
       return save(ctx, ref, plan);
     },
 

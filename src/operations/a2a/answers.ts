@@ -1,4 +1,5 @@
 /** A message that names its task. It answers the task's gate, or else goes to a step of the task that waits for one. */
+
 import { z } from "zod";
 import { textOf, workIdOf } from "../../protocol/conversations.ts";
 import { INPUT_REQUIRED, isTerminal, type TaskMessage } from "../../protocol/tasks.ts";
@@ -6,6 +7,7 @@ import { isObject, type Json, tryParseJson, valueAt } from "../../values/json.ts
 import { JsonSchema } from "../../values/json-schema.ts";
 import type { Deployment } from "../deployment.ts";
 import { type Answer, answerGate, listGates } from "../gates.ts";
+import { refuseAgent } from "../permissions.ts";
 import type { GateRecord } from "../records.ts";
 import { Refusal } from "../refusal.ts";
 import { type Outcome, post } from "./outcomes.ts";
@@ -81,7 +83,7 @@ export async function continueTask(
     return post(deployment, { message: sent, onlyRun: run, otherwise });
   }
 
-  if (sender.role === "agent") throw new Refusal("forbidden", "an agent never answers a gate");
+  refuseAgent(sender, "answers a gate");
   const gate = chooseGate(gates, message);
   const answer = gate.kind === "approval" ? decisionIn(message) : answerIn(message, gate);
   if ((await bind(gate.id)) !== gate.id) throw new Refusal("conflict", "this message has answered another gate");

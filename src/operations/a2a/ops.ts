@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { workIdOf } from "../../protocol/conversations.ts";
+import { MAX_REASON_LENGTH } from "../../protocol/pauses.ts";
 import type { Principal } from "../../protocol/principals.ts";
 import type { BuiltInOp } from "../../protocol/tasks.ts";
 import type { Json, JsonObject } from "../../values/json.ts";
@@ -34,7 +35,7 @@ const op = <Shape extends z.ZodRawShape>(shape: Shape, rest: Omit<Op<z.output<z.
   ({ args: z.strictObject(shape), ...rest }) as unknown as Op;
 
 const run = z.string().min(1);
-const reason = z.string().max(2000).optional();
+const reason = z.string().max(MAX_REASON_LENGTH).optional();
 
 const briefOf = ({ id, workflow, status, output, error }: RunRecord): JsonObject => ({
   run: id,

@@ -1,4 +1,5 @@
 /** Reading, following, listing and cancelling A2A tasks. */
+
 import type { Principal } from "../../protocol/principals.ts";
 import { isRunId } from "../../protocol/reach.ts";
 import { RUN_STATUSES, type RunView } from "../../protocol/runs.ts";
@@ -8,7 +9,7 @@ import { readTask, taskOfDeed } from "../../restate/tasks.ts";
 import { shorten } from "../../values/text.ts";
 import { type Paging, pageOf, positionOf } from "../cursors.ts";
 import type { Deployment } from "../deployment.ts";
-import { isOperator, maySeeRun } from "../permissions.ts";
+import { maySeeRun, onlyOf } from "../permissions.ts";
 import { Refusal } from "../refusal.ts";
 import { cancelRun, follow } from "../runs.ts";
 import { A2aRefusal } from "./refusals.ts";
@@ -87,7 +88,7 @@ export async function listTasks(
   const { restate } = deployment;
   const gated = state === INPUT_REQUIRED ? true : state === STATE_OF.running ? false : undefined;
   const statuses = state && !gated ? RUN_STATUSES.filter((status) => STATE_OF[status] === state) : undefined;
-  const filter = { ...more, gated, statuses, principal: isOperator(principal) ? undefined : principal.id };
+  const filter = { ...more, gated, statuses, principal: onlyOf(principal) };
   const { runs, total } = await selectTasks(restate, filter, limit + 1, positionOf(cursor));
   const { shown, next } = pageOf(runs, limit, ({ createdAt, id }) => [createdAt, id]);
   const tasks = shown.map(async ({ id }) => {

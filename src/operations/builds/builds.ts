@@ -1,18 +1,20 @@
 /** Starts and reads builds. A build's id is its run's, so it is cancelled and followed as any run is. */
+
 import { ATTEMPT_NUMBERS, buildWorkflow } from "../../language/build.ts";
 import { Source } from "../../language/source.ts";
 import { BUILD } from "../../protocol/builds.ts";
 import { findModel, misfitOf } from "../../protocol/intelligence.ts";
+import { keyOfParts } from "../../protocol/keys.ts";
 import type { Principal } from "../../protocol/principals.ts";
 import { isRunId } from "../../protocol/reach.ts";
 import { hasEnded, type RunView } from "../../protocol/runs.ts";
 import type { Stored } from "../../protocol/stored.ts";
-import { sha256, shorten } from "../../values/text.ts";
+import { shorten } from "../../values/text.ts";
 import type { Paging } from "../cursors.ts";
 import type { Deployment } from "../deployment.ts";
 import { getPalette } from "../palette.ts";
 import { requireOperator } from "../permissions.ts";
-import { presentSummary, presentValue } from "../presenting.ts";
+import { presentSummary, wholeValue } from "../presenting.ts";
 import { Refusal } from "../refusal.ts";
 import { awaitEnd, listRuns, type Patience } from "../runs.ts";
 import { newRunId } from "../starting.ts";
@@ -27,7 +29,7 @@ function barToBuilding({ policy: { intelligence } }: Deployment): string | null 
 }
 
 const whole = async <Value>(deployment: Deployment, { id }: RunView, stored: Stored | undefined) =>
-  (await presentValue(deployment, { id, inlineMaxBytes: Number.POSITIVE_INFINITY }, stored)) as Value | null;
+  (await wholeValue(deployment, id, stored)) as Value | null;
 
 async function attemptsOf(deployment: Deployment, run: RunView): Promise<AttemptRecord[]> {
   const steps = new Map(run.steps.map((step) => [step.id, step]));
@@ -69,10 +71,7 @@ export async function startBuild(
     deployment.catalog(),
     deployment.store.putDefinition(definition),
   ]);
-  const id =
-    idempotencyKey === undefined
-      ? newRunId()
-      : sha256(JSON.stringify([principal.id, BUILD, idempotencyKey])).slice(0, 32);
+  const id = idempotencyKey === undefined ? newRunId() : keyOfParts(principal.id, BUILD, idempotencyKey);
   const run = await deployment.restate.call("Run", id, "start", {
     ...{ id, principal: principal.id, actor: principal, hash: definition.hash, key: null, settings },
     start: "start",

@@ -3,8 +3,8 @@ import { parseDocument, stringify } from "yaml";
 import { type Diagnostic, Source } from "../../language/source.ts";
 import { isObject, tryParseJson } from "../../values/json.ts";
 import { shorten } from "../../values/text.ts";
+import { bySeverity, compile } from "../defining.ts";
 import type { Deployment } from "../deployment.ts";
-import { bySeverity, compile } from "../workflows.ts";
 
 const MAX_FAULTS = 50;
 const MAX_FAULT_LENGTH = 1000;

@@ -8,6 +8,7 @@ import type { Principal } from "../../protocol/principals.ts";
 import { type BuiltInCall, type Caller, mayRunByName } from "../../protocol/tools.ts";
 import { isObject, type Json, type JsonObject } from "../../values/json.ts";
 import { checkDraft } from "../builds/drafts.ts";
+import { armWorkflow, deleteWorkflow, putWorkflow } from "../defining.ts";
 import type { Deployment } from "../deployment.ts";
 import { pauseRun, resumeRun } from "../pausing.ts";
 import { presentSummary } from "../presenting.ts";
@@ -15,15 +16,7 @@ import { Refusal } from "../refusal.ts";
 import { cancelRun, findEnded, findRun, listRuns } from "../runs.ts";
 import { sendSignal } from "../signals.ts";
 import { launchRun } from "../starting.ts";
-import {
-  armWorkflow,
-  deleteWorkflow,
-  findWorkflow,
-  noSuchWorkflow,
-  presentWorkflow,
-  putWorkflow,
-  visibleWorkflows,
-} from "../workflows.ts";
+import { findWorkflow, noSuchWorkflow, presentWorkflow, visibleWorkflows } from "../workflows.ts";
 import { awaitEndOrGate, FIRST_LOOK_MS, MAX_WAIT_MS, standingOf } from "./standing.ts";
 
 const LATEST_RUNS = 50;

@@ -5,7 +5,7 @@ import { hasEnded, isSettled, type RunStatus, type RunView } from "../../protoco
 import type { Json } from "../../values/json.ts";
 import type { Deployment } from "../deployment.ts";
 import { listGates } from "../gates.ts";
-import { presentValue } from "../presenting.ts";
+import { wholeValue } from "../presenting.ts";
 import { awaitEnd, findRun, type Patience } from "../runs.ts";
 
 /** MCP clients commonly give a call a minute. */
@@ -33,7 +33,7 @@ async function findOpenGate(deployment: Deployment, principal: Principal, run: R
 export async function standingOf(deployment: Deployment, principal: Principal, run: RunView): Promise<Standing> {
   const { id, status, error } = run;
   if (hasEnded(status)) {
-    const output = await presentValue(deployment, { id, inlineMaxBytes: Number.POSITIVE_INFINITY }, run.output);
+    const output = await wholeValue(deployment, id, run.output);
     return { run: id, status, output, error };
   }
   // The run is durable, so its caller is told of it even if Restate goes away meanwhile.

@@ -1,17 +1,19 @@
 /** A request to a `webhook` start. All that needs no state is decided here, and the rest by its `Intake`. */
+
 import { type Environment, type Expression, Meter } from "../../expressions/expression.ts";
 import { holds } from "../../expressions/fields.ts";
 import type { WebhookAuth } from "../../kinds/webhook-fields.ts";
 import { prepareStart } from "../../language/starts.ts";
+import { keyOfParts } from "../../protocol/keys.ts";
 import { hasEnded } from "../../protocol/runs.ts";
 import { faultInSignal } from "../../protocol/signals.ts";
 import type { Intake, Taken, WebhookRequest } from "../../protocol/webhooks.ts";
 import { currentSpan } from "../../telemetry/current-span.ts";
 import { asText, type Json, type JsonObject, valueAt } from "../../values/json.ts";
 import { MIB } from "../../values/limits.ts";
-import { messageOf, sha256, shorten } from "../../values/text.ts";
+import { messageOf, shorten } from "../../values/text.ts";
 import type { Deployment } from "../deployment.ts";
-import { presentValue } from "../presenting.ts";
+import { wholeValue } from "../presenting.ts";
 import { Refusal } from "../refusal.ts";
 import { awaitEnd } from "../runs.ts";
 import { newRunId } from "../starting.ts";
@@ -58,9 +60,7 @@ async function idOf(
   // As it arrived, since a name such as `Idempotency-Token` is taken out of the request as a credential's.
   else if (typeof idempotency === "string") key = valueAt(headers, [idempotency.toLowerCase()]);
   else if (idempotency) key = await render("idempotency", idempotency, seeing);
-  return (key ?? "") === ""
-    ? undefined
-    : sha256(JSON.stringify(["webhook", definition.name, start.id, asText(key ?? "")])).slice(0, 32);
+  return (key ?? "") === "" ? undefined : keyOfParts("webhook", definition.name, start.id, asText(key ?? ""));
 }
 
 async function workOf(
@@ -121,7 +121,7 @@ async function answerTo(
       const run =
         respond === "sync" && (await awaitEnd(deployment, taken.run, { waitMs: SYNC_WAIT_MS, signal: gone() }));
       if (!run || !hasEnded(run.status)) return { type: "accepted", status, body: { ...about, status: "accepted" } };
-      const output = await presentValue(deployment, { id, inlineMaxBytes: Number.POSITIVE_INFINITY }, run.output);
+      const output = await wholeValue(deployment, id, run.output);
       return { type: "settled", body: { ...about, status: run.status, output, error: run.error } };
     }
     case "appended":

@@ -3,10 +3,10 @@
  * any gateway can check one, none gives the token away, and a new token ends all that the old one signed.
  */
 import { z } from "zod";
-import { type Principal, role } from "../protocol/principals.ts";
-import { areEqual } from "../values/constant-time.ts";
-import { type Purpose, passOf, readPass } from "./identity/passes.ts";
-import { Refusal } from "./refusal.ts";
+import { type Principal, role } from "../../protocol/principals.ts";
+import { areEqual } from "../../values/constant-time.ts";
+import { Refusal } from "../refusal.ts";
+import { type Purpose, passOf, readPass } from "./passes.ts";
 
 export const SESSION_MS = 7 * 24 * 3_600_000;
 const LINK_MS = 3_600_000;
