@@ -1,5 +1,4 @@
 /** Opens the gateway's port, and those that `webhooks.listen`, `a2a.listen` and `--metrics-listen` name. */
-
 import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 import type { FastifyBaseLogger, FastifyInstance } from "fastify";

@@ -1,5 +1,4 @@
 /** Carries out `stepwell run` once its file and inputs are known to be sound. */
-
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";

@@ -7,7 +7,7 @@ import { type Configuration, emptyConfiguration, isWorkflow, loadWorkflowFile } 
 import { policyOf } from "../config/settings.ts";
 import { SERVED_FILE } from "../embedded/data-folder.ts";
 import type { Definition } from "../language/definition.ts";
-import { prepareStart } from "../language/starts.ts";
+import { payloadByHand, prepareStart } from "../language/starts.ts";
 import { Secrets } from "../outbound/secrets.ts";
 import type { Json } from "../values/json.ts";
 import { accept, chooseWorkflow } from "./configuring.ts";
@@ -40,8 +40,7 @@ async function checkStart(definition: Definition, given: Json | undefined, insta
   const [start] = ["manual", "once"].flatMap((name) => definition.starts.filter(({ kind }) => kind.name === name));
   if (!start) throw new UsageError(`workflow "${definition.name}" has no manual or once start to fire`);
   const now = Date.now();
-  const payload: Json =
-    start.kind.name === "once" ? { fired_at: new Date(now).toISOString() } : { requested_by: "operator" };
+  const payload = payloadByHand(start, { id: "", principal: "operator" }, now);
   await prepareStart(definition, { start, payload, given, instance, now }).catch(asUsageError);
   return start.id;
 }

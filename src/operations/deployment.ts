@@ -1,5 +1,4 @@
 /** What every operation works with. It holds caches and configuration, and nothing that a restart would miss. */
-
 import type { WebhookAuth } from "../kinds/webhook-fields.ts";
 import type { Policy } from "../language/report.ts";
 import type { OutboundSettings } from "../outbound/perform.ts";

@@ -1,5 +1,4 @@
 /** Approvals and questions: finding the open ones, and answering them. */
-
 import {
   type Ballot,
   type Gate,

@@ -1,5 +1,4 @@
 /** Pausing and resuming one run, or the whole deployment. */
-
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Definition, downstreamOf, everyStepOf, type Step } from "../language/definition.ts";
 import { CATALOG_KEY } from "../protocol/catalog.ts";

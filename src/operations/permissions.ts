@@ -1,5 +1,4 @@
 /** Who may do what. Every interface goes through the operations, and they all ask here. */
-
 import type { A2aTerms } from "../kinds/a2a/start.ts";
 import type { Definition, Step } from "../language/definition.ts";
 import { barToFiring } from "../language/starts.ts";

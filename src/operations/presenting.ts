@@ -1,5 +1,4 @@
 /** Turns what Restate holds into the API's records. */
-
 import type { Vote } from "../protocol/gates.ts";
 import type { Pause } from "../protocol/pauses.ts";
 import type { Principal } from "../protocol/principals.ts";

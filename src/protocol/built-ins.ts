@@ -1,5 +1,4 @@
 /** The eleven `workflow.*` tools: their arguments, and who is offered each. */
-
 import { z } from "zod";
 import { duration } from "../values/duration.ts";
 import type { JsonObject } from "../values/json.ts";

@@ -1,5 +1,4 @@
 /** The one active set of workflows. The documents themselves are stored by hash, and never change. */
-
 import { keyOf } from "./keys.ts";
 import type { DeploymentPause } from "./pauses.ts";
 import type { RunSettings } from "./runs.ts";

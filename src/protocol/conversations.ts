@@ -1,9 +1,8 @@
 /** Plain messages, the conversations that they come in on, and the steps that wait for them. */
-
 import { z } from "zod";
 import type { JsonObject } from "../values/json.ts";
 import { keyOfParts } from "./keys.ts";
-import { type Letter, letter, type Waiter } from "./letters.ts";
+import type { Waiter } from "./letters.ts";
 import type { Principal, Role } from "./principals.ts";
 import type { StartRequest } from "./runs.ts";
 import type { NewEvent } from "./streams.ts";
@@ -115,7 +114,3 @@ export const heardOf = ({ id, conversation, parts, sender }: PlainMessage): Hear
   message: { message_id: id, text: textOf(parts), parts },
   principal: sender?.id ?? null,
 });
-
-/** The reply is a `Receipt`. */
-export const postingLetter = (posting: Posting): Letter =>
-  letter("Conversation", conversationKey(posting.message), "deliver", posting);

@@ -1,5 +1,4 @@
 /** Requests from outside that carry no principal's token: callbacks to a wait, and deliveries to a `webhook` start. */
-
 import type { Rate } from "../values/duration.ts";
 import type { Json, JsonObject } from "../values/json.ts";
 import type { TurnedAway } from "./admission.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { postingLetter } from "../../src/protocol/conversations.ts";
+import { postingLetter } from "../support/postings.ts";
 import { around, errorsOf, failureOf, load, recordOf, simulate } from "../support/virtual.ts";
 
 const person = (id, role, labels = {}) => ({ id, role, labels, grants: [] });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { turnWorkflow } from "../../src/language/turn.ts";
-import { postingLetter } from "../../src/protocol/conversations.ts";
 import { asking, deploy, ended, MOCKED, resultsIn, scripted } from "../models/deployment.ts";
+import { postingLetter } from "../support/postings.ts";
 import { approve, around, decide, recordOf } from "../support/virtual.ts";
 
 const person = (id, role) => ({ id, role, labels: {}, grants: [] });

@@ -1,8 +1,8 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { Client } from "../../src/client/client.ts";
-import { postingLetter } from "../../src/protocol/conversations.ts";
 import { expectProblem } from "../gateway/replies.ts";
 import { folderWith, launch, paste, stepwell } from "../support/command.ts";
+import { postingLetter } from "../support/postings.ts";
 import { clientOf, invocationsOf, sql } from "../support/restate.ts";
 import { line, USER } from "../support/runs.ts";
 import { serve, tokenOf, until } from "../support/stepwell.ts";

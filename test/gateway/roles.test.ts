@@ -80,6 +80,8 @@ const ROUTES = [
   ["GET /v1/deployment", ALL],
   ["POST /v1/deployment/pause", OPERATOR],
   ["POST /v1/deployment/resume", OPERATOR],
+  ["GET /v1/audit", OPERATOR],
+  ["GET /metrics", OPERATOR],
   ["GET /v1/kinds", OPERATOR],
   ["GET /v1/palette", OPERATOR],
   ["GET /v1/connectors", OPERATOR],

@@ -1,5 +1,4 @@
 /** Everything under /v1. No route here is reached without a principal. */
-
 import { callerOf } from "../callers.ts";
 import type { Routes } from "../routing.ts";
 import { approvalRoutes } from "./approvals.ts";

@@ -1,5 +1,4 @@
 /** Webhooks and callbacks. Their paths come and go with workflows and runs, so they are what no other route takes. */
-
 import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from "fastify";
 import { isMissingSecret, Refusal } from "../../operations/refusal.ts";
 import type { Arrival } from "../../operations/webhooks/requests.ts";

@@ -2,7 +2,6 @@
  * The steps that wait for a message on one name.
  * A timeout comes through here too, which puts it in one order with the messages.
  */
-
 import { type Addressee, heardOf, type MessageWait } from "../../protocol/conversations.ts";
 import { letter } from "../../protocol/letters.ts";
 import { admits, type Principal } from "../../protocol/principals.ts";

@@ -2,7 +2,6 @@
  * Every signal comes in here, under its name. Sending is shared: it holds the key only to take the armed waits, so
  * a large broadcast keeps no run from arming another.
  */
-
 import { filled, replyTo } from "../../protocol/letters.ts";
 import { isOpenTo, isRunId, noSuchRun } from "../../protocol/reach.ts";
 import { hasEnded } from "../../protocol/runs.ts";

@@ -2,7 +2,6 @@
  * Makes the runs of one `stream` or `correlate` start. It reads until it has caught up, and then does nothing
  * until the stream wakes it or something that it holds is due.
  */
-
 import type { Consuming, Correlating } from "../../kinds/streams/starts.ts";
 import { keyOf } from "../../protocol/keys.ts";
 import { letter } from "../../protocol/letters.ts";

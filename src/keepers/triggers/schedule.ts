@@ -1,5 +1,4 @@
 /** A schedule awaits one occurrence at a time. Arming it again, however often, leaves that one as it is. */
-
 import type { Clock } from "../../kinds/starts/clocks.ts";
 import { keyOf } from "../../protocol/keys.ts";
 import type { StartRef } from "../../protocol/triggers.ts";

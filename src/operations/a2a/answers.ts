@@ -1,5 +1,4 @@
 /** A message that names its task. It answers the task's gate, or else goes to a step of the task that waits for one. */
-
 import { z } from "zod";
 import { textOf, workIdOf } from "../../protocol/conversations.ts";
 import { INPUT_REQUIRED, isTerminal, type TaskMessage } from "../../protocol/tasks.ts";

@@ -1,5 +1,4 @@
 /** The built-in ops of the command extension. Each is an operation of the HTTP API under another name. */
-
 import { z } from "zod";
 import { workIdOf } from "../../protocol/conversations.ts";
 import { MAX_REASON_LENGTH } from "../../protocol/pauses.ts";

@@ -1,5 +1,4 @@
 /** Reading, following, listing and cancelling A2A tasks. */
-
 import type { Principal } from "../../protocol/principals.ts";
 import { isRunId } from "../../protocol/reach.ts";
 import { RUN_STATUSES, type RunView } from "../../protocol/runs.ts";

@@ -1,5 +1,4 @@
 /** Starts and reads builds. A build's id is its run's, so it is cancelled and followed as any run is. */
-
 import { ATTEMPT_NUMBERS, buildWorkflow } from "../../language/build.ts";
 import { Source } from "../../language/source.ts";
 import { BUILD } from "../../protocol/builds.ts";

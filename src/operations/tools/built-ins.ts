@@ -1,5 +1,4 @@
 /** What each `workflow.*` tool does. Who is offered it is in `protocol/built-ins.ts`. */
-
 import { Source } from "../../language/source.ts";
 import { FinalError } from "../../outbound/failures.ts";
 import { CHECK_DRAFT } from "../../protocol/builds.ts";

@@ -1,5 +1,4 @@
 /** A request to a `webhook` start. All that needs no state is decided here, and the rest by its `Intake`. */
-
 import { type Environment, type Expression, Meter } from "../../expressions/expression.ts";
 import { holds } from "../../expressions/fields.ts";
 import type { WebhookAuth } from "../../kinds/webhook-fields.ts";

@@ -1,5 +1,4 @@
 /** A call to a peer, by the SDK's client. It travels as a connector's request does, so it never leaves the endpoint. */
-
 import { AgentCard, Message, SendMessageRequest, Task } from "@a2a-js/sdk";
 import { type Client, ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory } from "@a2a-js/sdk/client";
 import { LRUCache } from "lru-cache";
