@@ -16,6 +16,7 @@ import { gateService } from "./gate.ts";
 import type { Host } from "./handlers.ts";
 import { keeperService } from "./keepers.ts";
 import { pushService } from "./push.ts";
+import { notesMismatch } from "./redo.ts";
 import { retentionService } from "./retention.ts";
 import { runService } from "./run.ts";
 import { json } from "./serde.ts";
@@ -40,8 +41,11 @@ const NEVER_GIVE_UP = { initialInterval: 50, maxInterval: 2000, maxAttempts: 2 *
 /** A quick call is detached within a second, and its effect follows at once. */
 const HANDOVER_MS = 5000;
 
-function transportTo(log: Logger, prefix: string): restate.LoggerTransport {
+function transportTo(log: Logger, client: Host["restate"]): restate.LoggerTransport {
   return ({ level, replaying, source, context }, ...parts) => {
+    // The SDK has no other way to tell of a mismatch: the handler's promises just never settle.
+    if (context && notesMismatch(parts[1], context.invocationId, client))
+      return log.warn({ invocation: context.invocationTarget }, "another build began this invocation, so it is redone");
     if (replaying) return;
     // The SDK tells of each invocation's start, end and cancellation.
     const isRoutine =
@@ -50,7 +54,7 @@ function transportTo(log: Logger, prefix: string): restate.LoggerTransport {
     if (!log.isLevelEnabled(shown)) return;
     // Our own handlers give a message, and then its fields.
     const [words, fields] = source === "USER" ? [parts.slice(0, 1), parts[1]] : [parts];
-    const run = context?.serviceName === `${prefix}Run` ? context.key : undefined;
+    const run = context?.serviceName === `${client.prefix}Run` ? context.key : undefined;
     log[shown]({ invocation: context?.invocationTarget, run, ...fields }, words.map(messageOf).join(" "));
   };
 }
@@ -79,7 +83,7 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
       retryPolicy: NEVER_GIVE_UP,
       ...(host.forced?.replay && { inactivityTimeout: 0 }),
     },
-    logger: transportTo(options.log, host.restate.prefix),
+    logger: transportTo(options.log, host.restate),
   });
   const server = createServer({ maxSessionMemory: 1024 }, (request, response) =>
     handler(request, sparingWrites(response)),

@@ -3,7 +3,11 @@ import * as restate from "@restatedev/restate-sdk";
 import type { CallRequest } from "../src/protocol/calls.ts";
 import type { Json } from "../src/values/json.ts";
 import type { QuickOutcome } from "./caller.ts";
-import type { Gatherer } from "./gathering.ts";
+import { Former } from "./former.ts";
+import type { Gathered, Gatherer } from "./gathering.ts";
+import { mismatch } from "./redo.ts";
+
+const CALLS = "calls";
 
 type Ending = { at: number } & ({ request: CallRequest; outcome: QuickOutcome } | { reply: Json });
 export type Landing = { ticket: string } & Ending;
@@ -19,11 +23,15 @@ export class Flights {
   /** Calls that no journal entry covers yet. */
   readonly #ungathered: Flight[] = [];
   readonly #landed: Flight[] = [];
+  /** What came of the calls that another build made in this slice, by ticket. */
+  readonly #former: Map<string, QuickOutcome>;
 
   constructor(
     private readonly ctx: restate.ObjectContext,
     private readonly gatherer: Gatherer,
-  ) {}
+  ) {
+    this.#former = new Map(Former.takeResults<Gathered>(ctx, CALLS).flat());
+  }
 
   get isEmpty(): boolean {
     return !this.#open.size;
@@ -35,7 +43,7 @@ export class Flights {
 
   ask(ticket: string, asking: restate.RestatePromise<Json>): void {
     const flight = this.#add({ ticket });
-    this.#await([flight], restate.RestatePromise.all([asking, this.ctx.run(() => Date.now())]), ([reply, at]) => [
+    this.#await([flight], restate.RestatePromise.all([asking, this.ctx.run("clock", Date.now)]), ([reply, at]) => [
       Object.assign(flight, { ending: { at, reply } }),
     ]);
   }
@@ -78,10 +86,11 @@ export class Flights {
     const { ctx, gatherer } = this;
     // A replay may come to this only after one of the calls has been dropped.
     const wanted = (): CallRequest[] => calls.filter(this.#isOpen).map(({ request }) => request as CallRequest);
-    const gathering = ctx.run(() => gatherer.gather(ctx.request().id, wanted()));
+    const gathering = ctx.run(CALLS, () => gatherer.gather(ctx.request().id, wanted(), this.#former));
     this.#await(calls, gathering, (gathered) =>
       gathered.map(([ticket, outcome]) => {
-        const flight = calls.find((call) => call.ticket === ticket) as Required<Flight>;
+        const flight = calls.find((call) => call.ticket === ticket) as Required<Flight> | undefined;
+        if (!flight) throw mismatch(`the journal has a result for ${ticket}, which is not under way`);
         return Object.assign(flight, { ending: { at: outcome.at, request: flight.request, outcome } });
       }),
     );

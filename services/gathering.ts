@@ -15,7 +15,7 @@ const GRACE_MS = 2;
 const MAX_ENTRY_BYTES = 4 * MIB;
 const KEEP_UNASKED_MS = 60_000;
 
-type Gathered = [ticket: string, outcome: QuickOutcome][];
+export type Gathered = [ticket: string, outcome: QuickOutcome][];
 type Attempt = { request: CallRequest; ended: Promise<void>; outcome?: QuickOutcome };
 
 export class Gatherer {
@@ -23,11 +23,13 @@ export class Gatherer {
 
   constructor(private readonly caller: Pick<Caller, "tryQuick">) {}
 
-  /** The first outcome and those close behind it, by ticket and oldest first. */
-  async gather(invocation: string, requests: CallRequest[]): Promise<Gathered> {
+  /** The first outcome and those close behind it, by ticket and oldest first. A `known` call is not made. */
+  async gather(invocation: string, requests: CallRequest[], known: Map<string, QuickOutcome>): Promise<Gathered> {
     if (!requests.length) return [];
     const keyOf = ({ ticket }: CallRequest): string => `${invocation} ${ticket}`;
-    const attempts = requests.map((request) => this.#left.get(keyOf(request)) ?? this.#begin(request));
+    const attempts = requests.map(
+      (request) => this.#left.get(keyOf(request)) ?? this.#begin(request, known.get(request.ticket)),
+    );
     const ends = attempts.map(({ ended }) => ended);
     await Promise.race(ends);
     if (attempts.some(({ outcome }) => !outcome)) await Promise.race([Promise.all(ends), sleep(GRACE_MS)]);
@@ -44,7 +46,8 @@ export class Gatherer {
     return gathered.sort(([, a], [, b]) => a.at - b.at);
   }
 
-  #begin(request: CallRequest): Attempt {
+  #begin(request: CallRequest, outcome?: QuickOutcome): Attempt {
+    if (outcome) return { request, outcome, ended: Promise.resolve() };
     const attempt: Attempt = {
       request,
       ended: this.caller.tryQuick(request).then((outcome) => {

@@ -8,6 +8,7 @@ import type { HandlerName, InputOf, OutputOf, ServiceName } from "../src/protoco
 import type { RestateClient } from "../src/restate/client.ts";
 import type { Store } from "../src/restate/store.ts";
 import type { Telemetry } from "../src/telemetry/telemetry.ts";
+import { isMismatched, redo } from "./redo.ts";
 import { json } from "./serde.ts";
 
 /** What the services get from the process that hosts them. */
@@ -29,10 +30,12 @@ export type Handle<Context, Input, Output> = (ctx: Context, input: Input) => Pro
 
 /** Checks the format of a handler's message, and gives it the body. */
 export const opening =
-  <Context, Input, Output>(handle: Handle<Context, Input, Output>): Handle<Context, Message<Input>, Output> =>
+  <Context extends restate.Context, Input, Output>(
+    handle: Handle<Context, Input, Output>,
+  ): Handle<Context, Message<Input>, Output> =>
   async (ctx, message) => {
     checkFormat(message);
-    return handle(ctx, message.body);
+    return isMismatched(ctx) ? redo(ctx, (anew) => handle(anew, message.body)) : handle(ctx, message.body);
   };
 
 type Options = restate.ObjectHandlerOpts<never, never> | { output: typeof restate.serde.binary };

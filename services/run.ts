@@ -30,7 +30,7 @@ import { Slice } from "./slice.ts";
 /** In one round trip. */
 async function savedAndMoment(ctx: restate.ObjectContext, host: Host): Promise<[Saved | null, Moment]> {
   const saved = ctx.get<Saved>(RUN_KEY) as restate.RestatePromise<Saved | null>;
-  const reading = ctx.run(async () => ({ ambient: (await host.catalog()).ambient, now: Date.now() }));
+  const reading = ctx.run("moment", async () => ({ ambient: (await host.catalog()).ambient, now: Date.now() }));
   const [state, moment] = await restate.RestatePromise.all([saved, reading]);
   return [checked(state), moment];
 }

@@ -26,6 +26,7 @@ import type { Caller } from "./caller.ts";
 import { Ephemeral } from "./ephemeral.ts";
 import { Errands } from "./errands.ts";
 import { Flights, type Landing } from "./flights.ts";
+import { Former } from "./former.ts";
 import { type Host, Peers } from "./handlers.ts";
 import type { Saved } from "./records.ts";
 import { actsOfEvent, recordActs } from "./reporting.ts";
@@ -63,7 +64,7 @@ export class Slice {
   }
 
   async start(request: StartRequest, eager: boolean): Promise<Saved | TurnedAway> {
-    const secret = this.definition.callbacks.size ? await this.ctx.run(newSecret) : undefined;
+    const secret = this.definition.callbacks.size ? await this.ctx.run("secret", newSecret) : undefined;
     this.#saver = new Saver(this.ctx, this.host);
     const { readPage } = this.#saver;
     this.#run = await Run.start(this.definition, { ...request, secret }, this.#moment, readPage, this.#readMemory);
@@ -142,7 +143,9 @@ export class Slice {
     const spent = this.#spent;
     for (let before = -1; before < spent.calls; ) {
       before = spent.calls;
-      const hasBudget = spent.ms < BUDGET.ms && spent.calls < BUDGET.calls && spent.bytes < BUDGET.bytes;
+      // A slice that is redone must get as far as it once did, or the next one would post the same letters again.
+      const hasBudget =
+        (spent.ms < BUDGET.ms && spent.calls < BUDGET.calls && spent.bytes < BUDGET.bytes) || Former.isAhead(this.ctx);
       if (mayCall && hasBudget && !this.#run.isDurable && (await this.#burst())) continue;
       await this.#run.work(mayCall && hasBudget ? 1 : 0);
       for (const command of this.#run.takeCommands()) await this.#carryOut(command);

@@ -120,7 +120,7 @@ export class Served extends Api {
 
   constructor(
     readonly port: number,
-    readonly options: { env?: object; args?: string[] },
+    readonly options: { env?: object; args?: string[]; bin?: string },
   ) {
     super(`http://127.0.0.1:${port}`);
   }
@@ -130,9 +130,9 @@ export class Served extends Api {
   }
 
   async start() {
-    const { env, args = [] } = this.options;
+    const { env, args = [], bin = BIN } = this.options;
     const flags = ["--config", this.configFile, "--port", String(this.port), "--data-dir", this.dataDir, ...args];
-    this.child = spawn(process.execPath, [BIN, "serve", ...flags], { cwd: this.folder, env: { ...ENV, ...env } });
+    this.child = spawn(process.execPath, [bin, "serve", ...flags], { cwd: this.folder, env: { ...ENV, ...env } });
     this.#exited = once(this.child, "exit");
     const logged = this.log.length;
     for (const stream of [this.child.stdout, this.child.stderr]) {
