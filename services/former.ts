@@ -100,7 +100,13 @@ export class Former {
       },
       date: { now: () => context.run(() => Date.now()) },
     };
-    const context: AnyContext = Object.assign(Object.create(ctx), overrides);
+    // The SDK combines only the promises of one context, so the other methods must see the real one as `this`.
+    const context: AnyContext = new Proxy(ctx, {
+      get(_, name) {
+        const member = Reflect.get(overrides, name) ?? Reflect.get(ctx, name);
+        return typeof member === "function" ? member.bind(ctx) : member;
+      },
+    });
     formers.set(context, this);
     return context;
   }

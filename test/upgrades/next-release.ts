@@ -32,7 +32,11 @@ export async function buildNextRelease(): Promise<string> {
     return before && code.includes(before) && unmade.delete(file) ? code.replace(before, after) : null;
   }
   const plugins = [{ name: "next-release", enforce: "pre" as const, transform }];
-  await build({ configFile: "bundle.config.ts", plugins, build: { outDir: join(folder, "dist/bin"), emptyOutDir: false } });
+  await build({
+    configFile: "bundle.config.ts",
+    plugins,
+    build: { outDir: join(folder, "dist/bin"), emptyOutDir: false },
+  });
   if (unmade.size) throw new Error(`these changes no longer apply: ${[...unmade.keys()]}`);
   return join(folder, "dist/bin/stepwell.js");
 }

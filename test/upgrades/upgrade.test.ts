@@ -4,9 +4,9 @@ import { cleanUp } from "../support/command.ts";
 import { sql } from "../support/restate.ts";
 import { chain, until } from "../support/stepwell.ts";
 import { buildNextRelease, NEXT_VERSION } from "./next-release.ts";
-import { beginWaits, call, endWaits, expectEnded, expectPaired, isTimed, openStage, waitsOf } from "./waits.ts";
+import { beginWaits, call, endWaits, expectEnded, expectPaired, openStage, waitsOf } from "./waits.ts";
 
-const WAITS = waitsOf(5000);
+const WAITS = waitsOf(6000);
 const REDONE = "so it is redone";
 const [bin, drained, crashed] = await Promise.all([buildNextRelease(), openStage(), openStage()]);
 afterAll(() => Promise.all([drained.dispose(), crashed.dispose()]).then(cleanUp));
@@ -49,9 +49,7 @@ async function upgrade(stage, signal, env, meanwhile, lastly = async () => {}) {
   const runs = await beginWaits(stage, WAITS, meanwhile);
   const { starts } = await api.ok("GET", "/v1/workflows/yearly");
   await lastly();
-  const stopping = api.kill(signal);
-  await stage.whileStopping?.();
-  Object.assign(stage, { runs, starts, exitCode: await stopping, stoppedAt: Date.now() });
+  Object.assign(stage, { runs, starts, stoppedAt: Date.now(), exitCode: await api.kill(signal) });
   stage.whileDown?.();
   Object.assign(api.options, { bin, env });
   await api.start();
@@ -89,11 +87,11 @@ async function upgradeAfterCrash(stage) {
     stage.caught = { slow: (await api.begin("slow")).id, once: (await api.begin("once")).id };
     await Promise.all([remote.called("/slow"), remote.called("/once")]);
     for (const [name, workflow] of Object.entries(IN_MID_SLICE)) await api.define(name, workflow);
-  }
-  async function catchSlices() {
     // The process must have seen each step answer quickly.
     for (let warming = 0; warming < 2; warming++)
       await Promise.all(Object.keys(IN_MID_SLICE).map((name) => api.run(name, { run: "warming" })));
+  }
+  async function catchSlices() {
     // A start that waits makes calls in its first slice, and its client is never answered.
     for (const run of Object.keys(IN_MID_SLICE))
       api.run(run, { run }, { headers: { "idempotency-key": run } }).catch(() => {});
@@ -114,7 +112,7 @@ describe.for([
 
   test.for(Object.entries(WAITS))("the wait %s goes on", async ([name, wait]) => {
     const run = await expectEnded(stage, wait, stage.runs[name]);
-    if (!isTimed(wait)) expect(Date.parse(run.finished_at)).toBeGreaterThan(stage.stoppedAt);
+    expect(Date.parse(run.finished_at)).toBeGreaterThan(stage.stoppedAt);
   });
 
   test("a start keeps the event that it had, and a schedule its time", async () => {

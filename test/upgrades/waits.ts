@@ -55,8 +55,8 @@ export const waitsOf = (ms: number) => ({
     end: approve,
     gives: { votes: [{ by: "ops2" }, { by: "ops" }] },
   },
-  callback: { steps: { it: { kind: "webhook.wait", timeout } }, end: callBack, gives: { receipt: 7 } },
-  webhook: { steps: { it: { kind: "wait", on: "webhook" } }, end: callBack, gives: { payload: { receipt: 7 } } },
+  callback: { steps: { it: { kind: "webhook.wait", timeout } }, end: callBack, gives: { body: { receipt: 7 } } },
+  webhook: { steps: { it: { kind: "wait", on: "webhook" } }, end: callBack, gives: { payload: { body: { receipt: 7 } } } },
   signal: { steps: { it: { kind: "wait", on: "signal", signal: "go" } }, end: signal, gives: { payload: "go" } },
   "held-signal": {
     steps: { ask: approval, it: { kind: "wait", on: "signal", signal: "early" } },
@@ -166,7 +166,9 @@ export const waitsOf = (ms: number) => ({
     gives: { scheduled_for: expect.any(Number) },
   },
   backoff: {
-    steps: { it: call("flaky?attempt={{ env.attempt }}", { retry: { initial_delay: `${ms}ms`, max_delay: `${ms}ms` } }) },
+    steps: {
+      it: call("flaky?attempt={{ env.attempt }}", { retry: { initial_delay: `${ms}ms`, max_delay: `${ms}ms` } }),
+    },
     gives: { status: 200 },
   },
   rate: {
@@ -196,7 +198,7 @@ export async function openStage(options = {}) {
   const api = new Served(port, options);
   writeFileSync(join(api.folder, "playbook.json"), JSON.stringify(PLAYBOOK));
   api.configure({
-    workflows: [chain({ ask: approval }, "allowed", { name: "gated", tool: {} })],
+    workflows: [chain({ ask: approval }, "allowed", { name: "gated", tool: { grant: { subagents: true } } })],
     connectors: { remote: { base_url: remote.url, allow_private: true } },
     streams: { orders: { retention: { max_age: timeout } } },
     mcp: {
@@ -221,13 +223,16 @@ export async function beginWaits(stage, waits, meanwhile = async () => {}): Prom
   await emit(stage, "paid");
   const runs = {};
   async function begin(some) {
-    for (const [name, { workflow = name }] of some) runs[name] = (await api.begin(workflow)).id;
-    for (const [name, { status = "suspended", next }] of some) {
-      await api.reaches(runs[name], status).catch(async (error) => {
-        throw new Error(`${error.message}: ${JSON.stringify(await api.get(runs[name]))}`);
-      });
+    const start = async ([name, { workflow = name }]) => (runs[name] = (await api.begin(workflow)).id);
+    // One that shares a workflow is to queue behind the other.
+    for (const shares of [false, true]) await Promise.all(some.filter(([, wait]) => !wait.steps === shares).map(start));
+    const reaching = some.map(async ([name, { status = "suspended", next }]) => {
+      const stands = (run) => (run.status === status || run.finished_at) && run;
+      const run = await until(`${name} to be ${status}`, () => api.get(runs[name]).then(stands));
+      expect(run.status, JSON.stringify(run)).toBe(status);
       await next?.(stage, runs[name]);
-    }
+    });
+    await Promise.all(reaching);
   }
   await begin(all.filter(([, wait]) => !isTimed(wait)));
   const below = all.filter(([, wait]) => wait.below).length;
@@ -239,7 +244,7 @@ export async function beginWaits(stage, waits, meanwhile = async () => {}): Prom
 
 export async function endWaits(stage, waits, runs): Promise<void> {
   for (const gate of await gatesBelow(stage)) await stage.api.answer(gate, { decision: "approve" });
-  for (const [name, id] of Object.entries(runs)) await waits[name].end?.(stage, id);
+  await Promise.all(Object.entries(runs).map(([name, id]) => waits[name].end?.(stage, id)));
   await emit(stage, "shipped");
 }
 
