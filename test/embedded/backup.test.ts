@@ -15,8 +15,14 @@ const before = {};
 
 beforeAll(async () => {
   const gate = { kind: "approval", question: "Pay?", required: 2, timeout: "30d" };
-  await original.define("refund", chain({ gate, pay: remote.post("/pay") }, "CEL: steps.gate.output.votes.map(v, v.by)"));
-  await original.define("count", chain({ add: { kind: "memory.push", key: "runs", value: 1 } }, "{{ steps.add.output.length }}"));
+  await original.define(
+    "refund",
+    chain({ gate, pay: remote.post("/pay") }, "CEL: steps.gate.output.votes.map(v, v.by)"),
+  );
+  await original.define(
+    "count",
+    chain({ add: { kind: "memory.push", key: "runs", value: 1 } }, "{{ steps.add.output.length }}"),
+  );
   before.ended = await original.run("count");
   runs.waiting = (await original.begin("refund")).id;
   await original.answer((await original.gates(runs.waiting))[0], APPROVE, "ops2");

@@ -130,11 +130,17 @@ test("a port that is taken is exit 2", async () => {
   expect([code, stderr]).toEqual([2, expect.stringContaining("the port is in use")]);
 });
 
-test("Restate is started again when it dies", async () => {
+test("Restate is started again when it dies, and until then the answer is 503", async () => {
   const { pid } = await restateOf(server);
   process.kill(pid, "SIGKILL");
-  await server.prints(/starting it again/);
-  await until("the run to show again", async () => (await fetch(`${server.url}/readyz`)).ok, 55_000);
+  const meanwhile = new Set();
+  async function isBack() {
+    const { ok, status, headers } = await fetch(`${server.url}/readyz`);
+    if (!ok) meanwhile.add(`${status}, retry after ${headers.get("retry-after")}`);
+    return ok && meanwhile.size > 0;
+  }
+  await Promise.all([server.prints(/starting it again/), until("the run to show again", isBack, 55_000)]);
+  expect([...meanwhile]).toEqual(["503, retry after 1"]);
   expect(await statusOfRun()).toBe("suspended");
   expect((await restateOf(server)).pid).not.toBe(pid);
 }, 120_000);

@@ -13,7 +13,12 @@ const [bin, restate, remote] = await Promise.all([buildNextRelease(), ownRestate
 const servicePorts = [await freePort(), await freePort()];
 const service_url = `http://127.0.0.1:${await balance(servicePorts)}`;
 
-const fanOut = (step) => ({ kind: "foreach", over: `\${ [1..${ELEMENTS}] }`, batch: { parallel: 4 }, body: { steps: { step } } });
+const fanOut = (step) => ({
+  kind: "foreach",
+  over: `\${ [1..${ELEMENTS}] }`,
+  batch: { parallel: 4 },
+  body: { steps: { step } },
+});
 const STEPS = {
   slow: remote.post("/slow"),
   guarded: remote.post("/guarded", { on_replay: "fail" }),

@@ -56,7 +56,11 @@ export const waitsOf = (ms: number) => ({
     gives: { votes: [{ by: "ops2" }, { by: "ops" }] },
   },
   callback: { steps: { it: { kind: "webhook.wait", timeout } }, end: callBack, gives: { body: { receipt: 7 } } },
-  webhook: { steps: { it: { kind: "wait", on: "webhook" } }, end: callBack, gives: { payload: { body: { receipt: 7 } } } },
+  webhook: {
+    steps: { it: { kind: "wait", on: "webhook" } },
+    end: callBack,
+    gives: { payload: { body: { receipt: 7 } } },
+  },
   signal: { steps: { it: { kind: "wait", on: "signal", signal: "go" } }, end: signal, gives: { payload: "go" } },
   "held-signal": {
     steps: { ask: approval, it: { kind: "wait", on: "signal", signal: "early" } },
