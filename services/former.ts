@@ -89,10 +89,10 @@ export class Former {
       },
       genericSend: (send: restate.GenericSend<unknown>) =>
         this.#sends.of(identityOf(send, send.parameter)).shift() ?? ctx.genericSend(send),
-      promise: (name: string) => {
-        const resolution = this.#resolutions.of(name).shift();
-        return Object.assign(ctx.promise(name), resolution && { resolve: () => resolution });
-      },
+      promise: (name: string) =>
+        Object.assign(ctx.promise(name), {
+          resolve: (value: unknown) => this.#resolutions.of(name).shift() ?? ctx.promise(name).resolve(value),
+        }),
       run: (...given: [string, restate.RunAction<unknown>, restate.RunOptions<unknown>]) => {
         const [name, , options] = given;
         const { pending } = this.#runs.of(typeof name === "string" ? name : "").shift() ?? {};

@@ -1,7 +1,11 @@
 /** What a Restate holds for Stepwell, but for durable promises, as JSON; and the way back into an empty one. */
+import "../../services/polyfill.ts";
+import { once } from "node:events";
+import { createServer } from "node:http2";
 import { isDeepStrictEqual } from "node:util";
-import { Client } from "undici";
+import * as sdk from "@restatedev/restate-sdk";
 import { selectJournal } from "../../src/restate/journal.ts";
+import { register } from "../../src/restate/registration.ts";
 import { clientOf, sql } from "../support/restate.ts";
 import { until } from "../support/stepwell.ts";
 
@@ -54,20 +58,19 @@ export const restoreObjects = (served, objects) =>
     });
   });
 
-/** Most of them are for private services, which this opens to the ingress of the test's own server. */
-export const restoreMessages = (served, messages) =>
-  using(served, async (restate) => {
-    for (const service of new Set(messages.map(({ service }) => service)))
-      await restate.admin("PATCH", `/services/${service}`, { public: true });
-    const ingress = new Client("http://localhost", { socketPath: `${served.dataDir}/restate/stepwell/ingress.sock` });
-    for (const { service, key, handler, inMs, text } of messages) {
-      const path = `/${service}${key ? `/${encodeURIComponent(key)}` : ""}/${handler}/send?delay=${inMs}ms`;
-      await until(`${path} to be taken`, async () => {
-        const headers = { "content-type": "application/json" };
-        const { statusCode, body } = await ingress.request({ method: "POST", path, headers, body: text });
-        await body.dump();
-        return statusCode === 202;
-      });
-    }
-    await ingress.close();
+/** Most are for private handlers. So each goes by way of a sender that is served here, and arrives as it was recorded. */
+export async function restoreMessages(served, messages) {
+  async function relay(ctx: sdk.Context) {
+    for (const { service, key, handler: method, inMs: delay, text } of messages)
+      ctx.genericSend({ service, key, method, delay, parameter: Buffer.from(text) });
+    return true;
+  }
+  const services = [sdk.object({ name: "StepwellPostman", handlers: { relay } })];
+  const endpoint = createServer(sdk.createEndpointHandler({ services, logger() {} }));
+  await once(endpoint.listen(0, "127.0.0.1"), "listening");
+  await using(served, async (restate) => {
+    await register(restate, `http://127.0.0.1:${endpoint.address().port}`, false);
+    await until("the sender", () => restate.call("Postman", "all", "relay", null).catch(() => false));
   });
+  endpoint.close();
+}

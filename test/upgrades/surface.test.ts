@@ -51,7 +51,7 @@ test.for([
 
 test.for([
   ["a kind that is gone", ({ $defs }) => $defs.step.properties.kind.enum.shift(), '" is gone'],
-  ["a kind's field that is gone", (schema) => delete kind(schema, "http").properties.url, "(http)/then/url: is gone"],
+  ["a kind's field that is gone", (schema) => delete kind(schema, "sleep").properties.duration, "/duration: is gone"],
   ["a field that is required", (schema) => kind(schema, "sleep").required.push("when"), "/when: is now required"],
   ["a type that is gone", ({ properties }) => (properties.name = { type: "number" }), "string is no longer allowed"],
   ["another pattern", ({ $defs }) => ($defs.template.pattern = "x"), "pattern was"],
@@ -79,7 +79,7 @@ test("an addition breaks nothing", () => {
     const { step } = schema.$defs;
     step.properties.kind.enum.push("paint");
     step.allOf.unshift({ ...step.allOf.at(-1), if: { properties: { kind: { enum: ["paint"] } } } });
-    kind(schema, "http").properties.colour = { type: "string" };
+    kind(schema, "sleep").properties.colour = { type: "string" };
     kind(schema, "sleep").required = [];
     schema.properties.name = { anyOf: [{ type: "number" }, schema.properties.name] };
   });

@@ -7,7 +7,6 @@ import { buildNextRelease, NEXT_VERSION } from "./next-release.ts";
 import { beginWaits, call, endWaits, expectEnded, expectPaired, openStage, waitsOf } from "./waits.ts";
 
 const WAITS = waitsOf(6000);
-const REDONE = "so it is redone";
 const [bin, drained, crashed] = await Promise.all([buildNextRelease(), openStage(), openStage()]);
 afterAll(() => Promise.all([drained.dispose(), crashed.dispose()]).then(cleanUp));
 
@@ -88,7 +87,7 @@ async function upgradeAfterCrash(stage) {
     await Promise.all([remote.called("/slow"), remote.called("/once")]);
     for (const [name, workflow] of Object.entries(IN_MID_SLICE)) await api.define(name, workflow);
     // The process must have seen each step answer quickly.
-    for (let warming = 0; warming < 2; warming++)
+    for (let warming = 0; warming < 3; warming++)
       await Promise.all(Object.keys(IN_MID_SLICE).map((name) => api.run(name, { run: "warming" })));
   }
   async function catchSlices() {
@@ -133,7 +132,8 @@ describe("after a drain", () => {
 describe("after a crash, an invocation that the other release cannot replay is redone:", () => {
   const { api, remote } = crashed;
   const again = (run) => api.begin(run, { run }, { headers: { "idempotency-key": run } });
-  const expectRedone = (target) => expect(api.log).toMatch(new RegExp(`${target}[^\\n]*${REDONE}`));
+  const redone = () => api.log.split("\n").filter((line) => line.includes("so it is redone"));
+  const expectRedone = (target) => expect(redone()).toContainEqual(expect.stringContaining(target));
 
   test("a slice repeats only its call in flight, with the same key and the same callback URL, and no write to memory", async () => {
     const { id } = await again("line");
@@ -142,7 +142,7 @@ describe("after a crash, an invocation that the other release cannot replay is r
     await api.ok("POST", new URL(before.body).pathname, {}, { as: null });
     expect(await api.ended(id)).toMatchObject({ status: "completed", output: [1, 2, 3] });
     expect(["first", "second", "held"].map((path) => keysTo(crashed, `/line-${path}`).length)).toEqual([1, 1, 2]);
-    expectRedone(`Run/${id}/start`);
+    expectRedone(`Run/${id}/event`);
   });
 
   test("a slice whose steps now come in another order sends no call with on_replay: fail again", async () => {

@@ -147,8 +147,14 @@ export const waitsOf = (ms: number) => ({
     end: ({ api }, id) => api.ok("POST", `/v1/runs/${id}/cancel`),
     record: { status: "cancelled", compensation: { done: 1 } },
   },
-  holder: { steps: { it: approval }, top: { concurrency: { max_runs: 1 } }, end: approve, gives: { by: "ops" } },
-  queued: { workflow: "holder", status: "pending", end: approve, gives: { by: "ops" } },
+  // It has no alarm, since a fixture's would come back under another id, and its pool would take it for lost.
+  holder: {
+    steps: { it: { kind: "wait", on: "signal", signal: "go" } },
+    top: { concurrency: { max_runs: 1 } },
+    end: signal,
+    gives: { payload: "go" },
+  },
+  queued: { workflow: "holder", status: "pending", end: signal, gives: { payload: "go" } },
   pause: { status: "paused", steps: { it: { kind: "pause" } }, end: resume, gives: { by: "ops" } },
   paused: {
     steps: { ask: approval, it: call("echo", { json: 7 }) },
@@ -248,7 +254,14 @@ export async function beginWaits(stage, waits, meanwhile = async () => {}): Prom
 
 export async function endWaits(stage, waits, runs): Promise<void> {
   for (const gate of await gatesBelow(stage)) await stage.api.answer(gate, { decision: "approve" });
-  await Promise.all(Object.entries(runs).map(([name, id]) => waits[name].end?.(stage, id)));
+  const ending = Object.entries(runs).map(async ([name, id]) => {
+    try {
+      await waits[name].end?.(stage, id);
+    } catch (cause) {
+      throw new Error(`${name} cannot be ended: ${JSON.stringify(await stage.api.get(id))}`, { cause });
+    }
+  });
+  await Promise.all(ending);
   await emit(stage, "shipped");
 }
 
