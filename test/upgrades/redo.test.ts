@@ -38,10 +38,10 @@ const crash = (ctx) =>
 const note = (ctx, what) => ({ service: "Ear", key: "ear", handler: "hear", input: `${ctx.key} ${what}` });
 const heardFrom = (key) => heard.filter((text) => text.startsWith(`${key} `));
 
-const counter = (name, enableLazyState) =>
+const counter = (name, options) =>
   sdk.object({
     name,
-    options: { enableLazyState },
+    options,
     handlers: {
       seed: opening(async (ctx) => {
         for (const name of ["count", "dropped", "swept"]) ctx.set(name, 1);
@@ -62,6 +62,7 @@ const counter = (name, enableLazyState) =>
         ctx.resolveAwakeable(id, true);
         await sdk.RestatePromise.all([promise, ctx.sleep(1)]);
         await crash(ctx);
+        await ctx.sleep(1);
         return { read, drawn, reply };
       }),
       double: opening(async (ctx) => {
@@ -73,8 +74,10 @@ const counter = (name, enableLazyState) =>
   });
 
 const services = [
-  counter("Lazy", true),
-  counter("Eager", false),
+  counter("Lazy", { enableLazyState: true }),
+  counter("Eager", {}),
+  // It is replayed at each await, before the redo and after.
+  counter("Replayed", { enableLazyState: true, inactivityTimeout: 0 }),
   sdk.object({ name: "Ear", handlers: { hear: opening(async (_, text) => heard.push(text) && text) } }),
   sdk.workflow({
     name: "Race",
@@ -113,8 +116,8 @@ afterAll(async () => {
   endpoint.close();
 });
 
-test.for(["Lazy", "Eager"])(
-  "with %s state, a redone handler sees the state as it first did, sends nothing twice, keeps its turn and answers its caller",
+test.for(["Lazy", "Eager", "Replayed"])(
+  "%s: a redone handler sees the state as it first did, sends nothing twice, keeps its turn and answers its caller",
   async (service) => {
     const key = service.toLowerCase();
     await restate.call(service, key, "seed", null);

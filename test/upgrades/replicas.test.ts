@@ -1,4 +1,4 @@
-/** A rolling upgrade beside a Restate of one's own: the next release joins, and the first is then told to stop. */
+/** A rolling upgrade beside a Restate of one's own: another release joins, and the first is then told to stop. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { balance } from "../../chaos/processes.js";
@@ -6,10 +6,10 @@ import { ownRestate } from "../gateway/own-restate.ts";
 import { cleanUp } from "../support/command.ts";
 import { Remote } from "../support/remote.ts";
 import { chain, freePort, Served } from "../support/stepwell.ts";
-import { buildNextRelease } from "./next-release.ts";
+import { buildOtherRelease } from "./other-release.ts";
 
 const ELEMENTS = 60;
-const [bin, restate, remote] = await Promise.all([buildNextRelease(), ownRestate(), Remote.start()]);
+const [bin, restate, remote] = await Promise.all([buildOtherRelease(), ownRestate(), Remote.start()]);
 const servicePorts = [await freePort(), await freePort()];
 const service_url = `http://127.0.0.1:${await balance(servicePorts)}`;
 

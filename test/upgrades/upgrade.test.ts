@@ -1,13 +1,15 @@
-/** One release stops, and another starts on its data. No process of the first is left. */
+/** One release stops, and another starts on its data: today's after a crash, and the other after a drain. */
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { VERSION } from "../../src/values/package.ts";
 import { cleanUp } from "../support/command.ts";
 import { sql } from "../support/restate.ts";
 import { chain, until } from "../support/stepwell.ts";
-import { buildNextRelease, NEXT_VERSION } from "./next-release.ts";
+import { buildOtherRelease, OTHER_VERSION } from "./other-release.ts";
 import { beginWaits, call, endWaits, expectEnded, expectPaired, openStage, waitsOf } from "./waits.ts";
 
-const WAITS = waitsOf(6000);
-const [bin, drained, crashed] = await Promise.all([buildNextRelease(), openStage(), openStage()]);
+const WAITS = waitsOf(7000);
+const bin = await buildOtherRelease();
+const [drained, crashed] = await Promise.all([openStage(), openStage({ bin })]);
 afterAll(() => Promise.all([drained.dispose(), crashed.dispose()]).then(cleanUp));
 
 const keysTo = ({ remote }, path) => remote.callsTo(path).map(({ key }) => key);
@@ -24,7 +26,7 @@ const IN_MID_SLICE = {
       second: named("second"),
       two: push(2),
       three: push(3),
-      held: named("held", { json: "{{ steps.back.url }}" }),
+      held: named("held", { timeout: "5m", json: "{{ steps.back.url }}" }),
       back: { kind: "webhook.wait", when: "inputs.run != 'warming'" },
       list: { kind: "memory.get", key: "{{ inputs.run }}" },
     },
@@ -36,21 +38,23 @@ const IN_MID_SLICE = {
       guarded: after("start", named("guarded", { on_replay: "fail" })),
       left: after("start", named("left")),
       right: after("start", named("right")),
-      held: after("left", named("held")),
+      held: after("left", named("held", { timeout: "5m" })),
       done: after(["guarded", "right", "held"], { kind: "finish", output: "joined" }),
     },
   },
 };
 
-async function upgrade(stage, signal, env, meanwhile, lastly = async () => {}) {
+async function upgrade(stage, signal, meanwhile, lastly) {
   const { api } = stage;
   await api.start();
-  const runs = await beginWaits(stage, WAITS, meanwhile);
-  const { starts } = await api.ok("GET", "/v1/workflows/yearly");
-  await lastly();
-  Object.assign(stage, { runs, starts, stoppedAt: Date.now(), exitCode: await api.kill(signal) });
+  const runs = await beginWaits(stage, WAITS, async () => {
+    stage.starts = (await api.ok("GET", "/v1/workflows/yearly")).starts;
+    await meanwhile();
+  });
+  await lastly?.();
+  Object.assign(stage, { runs, stoppedAt: Date.now(), exitCode: await api.kill(signal) });
   stage.whileDown?.();
-  Object.assign(api.options, { bin, env });
+  api.options.bin = api.options.bin ? undefined : bin;
   await api.start();
   await endWaits(stage, WAITS, runs);
 }
@@ -64,16 +68,17 @@ async function upgradeAfterDrain(stage) {
     body: { steps: { it: call("busy?ms=20", { on_replay: "fail" }) } },
   };
   const quick = { ...each, body: { steps: { it: call("quick?ms=20") } } };
-  await upgrade(
-    stage,
-    "SIGTERM",
-    {},
-    () => Promise.all([api.define("busy", chain({ each })), api.define("quick", chain({ quick }))]),
-    async () => {
-      stage.busy = { busy: (await api.begin("busy")).id, quick: (await api.begin("quick")).id };
-      await remote.called("/quick", 12);
-    },
-  );
+  const release = remote.hold("/ready");
+  async function prepare() {
+    for (const [name, it] of Object.entries({ busy: each, quick })) {
+      await api.define(name, chain({ ready: call("ready", { timeout: "5m" }), it }));
+      stage.busy = { ...stage.busy, [name]: (await api.begin(name)).id };
+    }
+  }
+  await upgrade(stage, "SIGTERM", prepare, () => {
+    release();
+    return remote.called("/quick", 8);
+  });
 }
 
 async function upgradeAfterCrash(stage) {
@@ -81,32 +86,29 @@ async function upgradeAfterCrash(stage) {
   const releases = ["line-held", "fork-held", "slow", "once"].map((path) => remote.hold(`/${path}`));
   stage.whileDown = () => releases.forEach((release) => void release());
   async function prepare() {
-    await api.define("slow", chain({ it: call("slow") }));
-    await api.define("once", chain({ it: call("once", { on_replay: "fail" }) }));
+    await api.define("slow", chain({ it: call("slow", { timeout: "5m" }) }));
+    await api.define("once", chain({ it: call("once", { on_replay: "fail", timeout: "5m" }) }));
     stage.caught = { slow: (await api.begin("slow")).id, once: (await api.begin("once")).id };
     await Promise.all([remote.called("/slow"), remote.called("/once")]);
     for (const [name, workflow] of Object.entries(IN_MID_SLICE)) await api.define(name, workflow);
-    // The process must have seen each step answer quickly.
-    for (let warming = 0; warming < 3; warming++)
-      await Promise.all(Object.keys(IN_MID_SLICE).map((name) => api.run(name, { run: "warming" })));
-  }
-  async function catchSlices() {
+    // A process makes a call in its slice only once it has seen that step answer.
+    await Promise.all(Object.keys(IN_MID_SLICE).map((name) => api.run(name, { run: "warming" })));
     // A start that waits makes calls in its first slice, and its client is never answered.
     for (const run of Object.keys(IN_MID_SLICE))
       api.run(run, { run }, { headers: { "idempotency-key": run } }).catch(() => {});
     await Promise.all(["/line-held", "/fork-held", "/fork-guarded"].map((path) => remote.called(path)));
   }
-  await upgrade(stage, "SIGKILL", { REPLAY: "1" }, prepare, catchSlices);
+  await upgrade(stage, "SIGKILL", prepare);
 }
 
 beforeAll(() => Promise.all([upgradeAfterDrain(drained), upgradeAfterCrash(crashed)]), 240_000);
 
 describe.for([
-  ["a drain", drained],
-  ["a crash", crashed],
-])("under another release, after %s,", ([, stage]) => {
+  ["a drain", drained, OTHER_VERSION],
+  ["a crash", crashed, VERSION],
+])("under another release, after %s,", ([, stage, version]) => {
   test("it is the other release that serves", async () => {
-    expect((await stage.api.ok("GET", "/openapi.json")).info.version).toBe(NEXT_VERSION);
+    expect((await stage.api.ok("GET", "/openapi.json")).info.version).toBe(version);
   });
 
   test.for(Object.entries(WAITS))("the wait %s goes on", async ([name, wait]) => {

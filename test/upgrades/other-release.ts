@@ -4,34 +4,36 @@ import { join, resolve } from "node:path";
 import { build } from "vite";
 import { folderWith } from "../support/command.ts";
 
-export const NEXT_VERSION = "99.0.0";
+export const OTHER_VERSION = "99.0.0";
 
 const CHANGES = {
   // The engine begins the newest of its ready steps first.
   "src/engine/scheduler.ts": ["state.ready.push(", "state.ready.unshift("],
-  // A slice journals an entry of another name, and ends after fewer calls.
+  // A slice journals entries of other names.
+  "services/run.ts": ['"moment"', '"instant"'],
   "services/flights.ts": ['"clock"', '"time"'],
-  "services/slice.ts": ["calls: 200", "calls: 3"],
+  // It has all the time in the world, so that however busy the machine is, a held call holds its slice.
+  "services/slice.ts": ["ms: 800", "ms: 1e6"],
+  "services/caller.ts": [/(QUICK_MS|DETACH_AFTER_MS) = \d+/g, "$1 = 1e6"],
   // Each keeper, and each effect, begins with a new entry.
   "services/keepers.ts": ["=> handle(contextOver(", '=> ctx.run("new", () => 1) && handle(contextOver('],
   "services/effect.ts": ["const stop =", 'ctx.run("new", () => 1);\nconst stop ='],
-  // With this variable, Restate replays each handler at each await.
-  "services/endpoint.ts": ["host.forced?.replay", "process.env.REPLAY"],
 };
 
 /** Gives the path of its command. */
-export async function buildNextRelease(): Promise<string> {
+export async function buildOtherRelease(): Promise<string> {
   const folder = folderWith();
   const manifest = JSON.parse(readFileSync("package.json", "utf8"));
-  writeFileSync(join(folder, "package.json"), JSON.stringify({ ...manifest, version: NEXT_VERSION }));
+  writeFileSync(join(folder, "package.json"), JSON.stringify({ ...manifest, version: OTHER_VERSION }));
   copyFileSync("restate.toml", join(folder, "restate.toml"));
   symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
   const unmade = new Map(Object.entries(CHANGES).map(([file, change]) => [resolve(file), change]));
   function transform(code: string, file: string) {
     const [before, after] = unmade.get(file) ?? [];
-    return before && code.includes(before) && unmade.delete(file) ? code.replace(before, after) : null;
+    const changed = before ? code.replace(before, after) : code;
+    return changed !== code && unmade.delete(file) ? changed : null;
   }
-  const plugins = [{ name: "next-release", enforce: "pre" as const, transform }];
+  const plugins = [{ name: "other-release", enforce: "pre" as const, transform }];
   await build({
     configFile: "bundle.config.ts",
     plugins,
