@@ -20,8 +20,8 @@ const fanOut = (step) => ({
   body: { steps: { step } },
 });
 const STEPS = {
-  slow: remote.post("/slow"),
-  guarded: remote.post("/guarded", { on_replay: "fail" }),
+  slow: remote.post("/slow", { timeout: "5m" }),
+  guarded: remote.post("/guarded", { on_replay: "fail", timeout: "5m" }),
   detached: remote.post("/{{ inputs.path }}"),
   busy: fanOut(remote.post("/busy?ms=40")),
   "busy-guarded": fanOut(remote.post("/busy-guarded?ms=40", { on_replay: "fail" })),
