@@ -1,7 +1,7 @@
 /** Each release has recorded runs in every kind of wait, as Restate held them. Today's code must carry them on. */
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { FORMAT } from "../../src/protocol/format.ts";
-import { atRest } from "../support/restate.ts";
+import { atRest, clientOf } from "../support/restate.ts";
 import { until } from "../support/stepwell.ts";
 import { IS_RECORDING, record, recorded } from "./recording.ts";
 import { handlersOf, messagesOf, objectsOf, restoreMessages, restoreObjects } from "./saved-state.ts";
@@ -61,4 +61,16 @@ describe.for(recorded("state"))("from the state that release %s saved,", ([, rea
   });
 
   test("no handler has failed", () => expect(stage.api.log).not.toContain("Error when processing"));
+
+  test("a run in a later format is left as it is, and the log says why", async () => {
+    const { api } = stage;
+    const { run } = objects[`StepwellRun/${runs.signal}`];
+    const later = { run: JSON.stringify({ ...JSON.parse(run), format: FORMAT + 1 }) };
+    await restoreObjects(api, { "StepwellRun/later": later });
+    const restate = clientOf(api);
+    await restate.send("Run", "later", "event", { type: "cancel", by: null, reason: null });
+    await restate.close();
+    await until("the complaint", () => api.log.includes(`this release reads format ${FORMAT}, not`));
+    expect((await objectsOf(api))["StepwellRun/later"]).toEqual(later);
+  });
 });
