@@ -23,6 +23,8 @@ steps:
     depends_on: start
     over: "{{ inputs.items }}"
     on_error: fail
+    # One at a time: a failure aborts the calls in flight, and a call with no reply is not undone.
+    batch: {parallel: 1}
     body:
       steps:
         # Each reservation that was made is released, and no other.
