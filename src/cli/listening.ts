@@ -37,7 +37,7 @@ export async function openMetrics(
   return app;
 }
 
-async function openListener(
+export async function openListener(
   key: "webhooks" | "a2a",
   { deployment, configuration: { config, directory } }: Stack,
   log: FastifyBaseLogger,
