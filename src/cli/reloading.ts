@@ -1,6 +1,6 @@
 /** Applies the configuration again on SIGHUP, or when one of its files has changed. One reload goes at a time. */
+import type { FSWatcher } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { FSWatcher } from "chokidar";
 import type { Logger } from "pino";
 import { loadWithDownloads } from "../config/downloads.ts";
 import { Reader } from "../config/reader.ts";
@@ -8,6 +8,7 @@ import { formatDiagnostic } from "../language/source.ts";
 import { messageOf } from "../values/text.ts";
 import type { Stack } from "./stack.ts";
 import { counted } from "./terminal/text.ts";
+import { watchReadings } from "./watching.ts";
 
 /** Files must stay the same for this long, so that a save or a checkout is taken whole. */
 const QUIET_MS = 250;
@@ -17,7 +18,7 @@ export class Reloader {
   #mustLook = true;
   #mustWatch = true;
   #wake = (): void => {};
-  #watcher?: FSWatcher;
+  #watchers: FSWatcher[] = [];
   readonly #stopping = new AbortController();
 
   /** From here on SIGHUP does not end the process. One that comes while it starts is acted on later. */
@@ -39,7 +40,7 @@ export class Reloader {
       else if (this.#mustLook) await this.#look(stack);
       else await new Promise<void>((wake) => (this.#wake = wake));
     }
-    await this.#watcher?.close();
+    for (const watcher of this.#watchers) watcher.close();
   }
 
   stop(): void {
@@ -49,7 +50,7 @@ export class Reloader {
 
   async #look(stack: Stack): Promise<void> {
     // The watch comes first, so that no change falls between the two.
-    if (this.#mustWatch) await this.#watch();
+    if (this.#mustWatch) this.#watch();
     this.#mustLook = this.#mustWatch;
     const change = this.reader.change();
     await sleep(QUIET_MS);
@@ -58,12 +59,11 @@ export class Reloader {
     else this.#mustLook = true;
   }
 
-  async #watch(): Promise<void> {
+  #watch(): void {
     this.#mustWatch = false;
     if (this.file === undefined) return;
-    const { watchReadings } = await import("./watching.ts");
-    await this.#watcher?.close();
-    this.#watcher = await watchReadings(this.reader, {
+    for (const watcher of this.#watchers) watcher.close();
+    this.#watchers = watchReadings(this.reader, {
       onEvent: (replaced) => {
         this.#mustLook = true;
         this.#mustWatch ||= replaced;

@@ -1,7 +1,7 @@
 /** Watches what a configuration was read from. An event here is only a reason to look: `Reader.change` decides. */
-import { existsSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
-import { type FSWatcher, watch } from "chokidar";
+import { existsSync, type FSWatcher, realpathSync, watch } from "node:fs";
+import { dirname, join } from "node:path";
+import { globSync } from "tinyglobby";
 import type { Reader } from "../config/reader.ts";
 
 export interface Listener {
@@ -16,29 +16,32 @@ const nearestFolderOf = (path: string): string =>
 const withAncestors = (path: string): string[] =>
   path === dirname(path) ? [path] : [path, ...withAncestors(dirname(path))];
 
-/** It watches the folders above the files, since editors and deployments replace a file and do not write to it. */
-export async function watchReadings({ files, folders }: Reader, listener: Listener): Promise<FSWatcher> {
-  const paths = [...files, ...folders.map(({ path }) => path)];
+const subfoldersOf = (cwd: string): string[] =>
+  globSync("**", { cwd, onlyDirectories: true, absolute: true, ignore: "**/node_modules/**" });
+
+/**
+ * It watches the folders above the files, since editors and deployments replace a file and do not write to it.
+ * A write to another file there, such as the log, costs no more than its event.
+ */
+export function watchReadings({ files, folders }: Reader, listener: Listener): FSWatcher[] {
+  const given = [...files, ...folders.map(({ path }) => path)];
+  const paths = [...given, ...given.filter((path) => existsSync(path)).map((path) => realpathSync(path))];
   const named = new Set(paths.flatMap(withAncestors));
-  // Files that come into a folder show as its renamings, so only the folders of a deep glob need watches of their own.
-  const isSubfolder = (path: string): boolean =>
-    folders.some(
-      (folder) =>
-        folder.isDeep &&
-        path.startsWith(folder.path + sep) &&
-        !/\/(\.|node_modules(\/|$))/.test(path.slice(folder.path.length)),
-    );
-  const watcher = watch([...new Set(paths.map(nearestFolderOf))], {
-    ignoreInitial: true,
-    ignored: (path, stats) => !named.has(path) && (!isSubfolder(path) || stats?.isFile() === true),
-  });
-  watcher.on("all", () => listener.onEvent(false));
-  // Any name counts, since it may be a link on the way to one of the files.
-  watcher.on("raw", (event, name, details) => {
-    const path = join((details as { watchedPath?: string }).watchedPath ?? "", name ?? "");
-    if (event === "rename") listener.onEvent(named.has(path) || isSubfolder(path));
-  });
-  watcher.on("error", listener.onError);
-  await new Promise<void>((ready) => watcher.once("ready", ready));
-  return watcher;
+  const listed = folders.filter(({ path }) => existsSync(path));
+  const deep = new Set(listed.flatMap(({ path, isDeep }) => (isDeep ? [path, ...subfoldersOf(path)] : [])));
+  const watchers: FSWatcher[] = [];
+  for (const folder of new Set([...paths.map(nearestFolderOf), ...listed.map(({ path }) => path), ...deep])) {
+    try {
+      const watcher = watch(folder, (event, name) => {
+        const isNamed = named.has(join(folder, name ?? ""));
+        // The renaming of any name counts, since it may be a link on the way to one of the files.
+        if (event === "rename") listener.onEvent(isNamed || deep.has(folder));
+        else if (isNamed) listener.onEvent(false);
+      });
+      watchers.push(watcher.on("error", listener.onError));
+    } catch (error) {
+      listener.onError(error);
+    }
+  }
+  return watchers;
 }
