@@ -9,11 +9,14 @@ const SLOTS = 16;
 
 const remote = await startRemote();
 const hold = { kind: "approval", question: "Drain?", when: "has(inputs.holds)" };
+const queued = inLine("queued", [hold, callTo(remote, 0)], null, { concurrency: { max_runs: SLOTS } });
+// A pruned step alone would prune what follows it.
+queued.steps.s2.depends_on = ["s0", "s1"];
 const { api, outputOf, stop } = await startStepwell({
   workflows: [
     chainOf("unlimited", remote, CALLS),
     chainOf("limited", remote, CALLS, { concurrency: { max_runs: 1024 } }),
-    inLine("queued", [hold, callTo(remote, 0)], null, { concurrency: { max_runs: SLOTS } }),
+    queued,
   ],
 });
 

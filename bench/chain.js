@@ -10,11 +10,17 @@ const ROUNDS = 3;
 const remote = await startRemote();
 const workflow = chainOf("chain", remote, CALLS);
 
+/** The floor calls with `fetch`, as most services do, or with undici's cheaper `request`. */
+const FLOORS = ["fetch", "request"];
+
+async function floor(httpClient) {
+  const { api, stop } = await startFloor(remote, httpClient);
+  return { run: () => api("/Floor/chain", { calls: CALLS }), stop };
+}
+
 const contenders = {
-  async floor() {
-    const { api, stop } = await startFloor(remote);
-    return { run: () => api("/Floor/chain", { calls: CALLS }), stop };
-  },
+  fetch: () => floor("fetch"),
+  request: () => floor("request"),
   async stepwell() {
     const { outputOf, stop } = await startStepwell({ workflows: [workflow] });
     return { run: () => outputOf("chain"), stop };
@@ -33,8 +39,8 @@ async function measure(start) {
   return { p50Ms: alone.p50Ms, perSecond: crowded.perSecond };
 }
 
-// The contenders take turns, so that a busy spell of the machine falls on both.
-const rounds = { floor: [], stepwell: [] };
+// The contenders take turns, so that a busy spell of the machine falls on all.
+const rounds = { fetch: [], request: [], stepwell: [] };
 for (let round = 0; round < ROUNDS; round++) {
   for (const [name, start] of Object.entries(contenders)) rounds[name].push(await measure(start));
 }
@@ -44,7 +50,8 @@ for (const name of Object.keys(contenders)) {
     `${name.padEnd(9)} p50 alone ${typical(name, "p50Ms").toFixed(1)} ms   ${typical(name, "perSecond").toFixed(0)} runs/s at 32`,
   );
 }
-console.log(
-  `Stepwell reaches ${(typical("stepwell", "perSecond") / typical("floor", "perSecond")).toFixed(2)} of the floor`,
-);
+for (const name of FLOORS) {
+  const share = typical("stepwell", "perSecond") / typical(name, "perSecond");
+  console.log(`Stepwell reaches ${share.toFixed(2)} of the floor with ${name}`);
+}
 await remote.stop();

@@ -1,4 +1,4 @@
-/** The floor: a hand-written Restate service, on the same server settings and HTTP client as Stepwell. */
+/** The floor: a hand-written Restate service, on the same server settings as Stepwell. */
 import "../../dist/services/polyfill.js";
 import { once } from "node:events";
 import { createServer } from "node:http2";
@@ -10,15 +10,12 @@ import { DataFolder } from "../../dist/src/embedded/data-folder.js";
 import { EmbeddedRestate } from "../../dist/src/embedded/server.js";
 import { RestateClient } from "../../dist/src/restate/client.js";
 
-const [dataDir, remoteUrl] = process.argv.slice(2);
+const [dataDir, remoteUrl, httpClient] = process.argv.slice(2);
 
 async function increment(n) {
-  const reply = await request(remoteUrl, {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify({ n }),
-  });
-  return (await reply.body.json()).n;
+  const call = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify({ n }) };
+  const reply = httpClient === "fetch" ? await fetch(remoteUrl, call) : (await request(remoteUrl, call)).body;
+  return (await reply.json()).n;
 }
 
 const floor = restate.service({

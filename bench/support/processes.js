@@ -51,8 +51,8 @@ export async function startRemote() {
   return { url, stop, calls: () => jsonOver(new Pool(url))("/") };
 }
 
-export async function startFloor(remote) {
-  const { address: socketPath, stop } = await forked("floor.js", scratch(), remote.url);
+export async function startFloor(remote, httpClient) {
+  const { address: socketPath, stop } = await forked("floor.js", scratch(), remote.url, httpClient);
   return { api: jsonOver(new Pool("http://localhost", { socketPath })), stop };
 }
 
