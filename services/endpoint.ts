@@ -98,7 +98,8 @@ export async function openEndpoint(host: Host, options: EndpointOptions): Promis
   async function drain(forMs: number): Promise<void> {
     // With no other replica, Restate must still reach this process to hand a detached call to its effect.
     if (!host.replicated) await caller.drain(Math.min(forMs, HANDOVER_MS));
-    const closed = once(server.close(), "close");
+    const closed = once(server, "close");
+    server.close();
     for (const session of sessions) session.close();
     closing.abort();
     const timer = setTimeout(() => sessions.forEach((session) => void session.destroy()), forMs);
