@@ -1,6 +1,6 @@
 /** Ten times the work should take about ten times as long. Everything goes through the gateway. */
 import assert from "node:assert/strict";
-import { growth, load, medianMs, timeMs, until } from "./support/measure.js";
+import { growth, medianMs } from "./support/measure.js";
 import { startRemote, startStepwell } from "./support/processes.js";
 import { callTo, chainOf, inLine } from "./support/workflows.js";
 
@@ -20,11 +20,8 @@ const iterate = {
   until: "iteration + 1 == inputs.passes",
   body: { steps: { call: callTo(remote, "{{ iteration }}") } },
 };
-const listener = inLine("listener", [callTo(remote, 0)], null);
-listener.steps.s0 = { kind: "stream", stream: "events" };
 
-const { api, outputOf, stop } = await startStepwell({
-  streams: { events: { retention: { max_events: 100_000 } } },
+const { outputOf, stop } = await startStepwell({
   workflows: [
     inLine("fan-out", [fanOut, sum], "{{ steps.s2.output }}"),
     inLine("iterate", [iterate], "{{ steps.s1.output.json.n }}"),
@@ -32,7 +29,6 @@ const { api, outputOf, stop } = await startStepwell({
     inLine("dedupe", [{ kind: "dedupe", over: items }], size),
     chainOf("chain-50", remote, 50),
     chainOf("chain-500", remote, 500),
-    listener,
   ],
 });
 
@@ -45,18 +41,8 @@ async function timed(workflow, inputs, expected, once = false) {
   return medianMs(once ? 1 : 3, run);
 }
 
-async function streamed(events) {
-  const expected = (await remote.calls()) + events;
-  return timeMs(async () => {
-    await load(() => api("/v1/streams/events/events", { subject: "tick" }), { concurrency: 16, runs: events });
-    await until(async () => (await remote.calls()) === expected);
-  });
-}
-
 await growth("fan-out", [1000, 10_000, 100_000], (n) => timed("fan-out", upTo(n), (n * (n + 1)) / 2, n > 10_000));
 await growth("iterate", [1000, 10_000], (passes) => timed("iterate", { passes }, passes));
 await growth("chain", [50, 500], (calls) => timed(`chain-${calls}`, {}, calls));
 for (const name of ["map", "dedupe"]) await growth(name, [10_000, 100_000], (n) => timed(name, upTo(n), n));
-await streamed(200);
-await growth("stream", [1000, 10_000], streamed);
 await Promise.all([stop(), remote.stop()]);

@@ -1,7 +1,7 @@
 /** Runs the benchmarks named on the command line, or the short ones. */
 import { cpus, totalmem } from "node:os";
 
-const SHORT = ["chain", "growth", "admission", "startup"];
+const SHORT = ["chain", "cost", "startup", "growth", "stream", "admission"];
 const LONG = ["waiting", "soak"];
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : SHORT;
