@@ -16,7 +16,7 @@ const cleanups = [];
 process.on("exit", () => {
   for (const cleanup of cleanups.reverse()) cleanup();
 });
-process.on("SIGINT", () => process.exit(1));
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 export function scratch() {
   const folder = mkdtempSync(join(tmpdir(), "stepwell-bench-"));
