@@ -242,6 +242,8 @@ test("a workflow that the configuration owns is read-only, and on a phone a copy
   await button(page, "Add step").tap();
   await offer(page, "Pause").tap();
   await field(page, "duration").fill("5m");
+  // On a phone, the step after the new one may be out of sight.
+  await button(page, "Show all").tap();
   await node(page, "done").tap();
   await button(page, "Disconnect nap").tap();
   await field(page, "Connect from").selectOption("pause");
