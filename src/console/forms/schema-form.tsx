@@ -1,9 +1,10 @@
 /** The fields of a form, made from a JSON Schema. It holds no value of its own, and keeps the keys that it does not show. */
+import { AddButton, Group } from "./groups.tsx";
 import "./forms.css";
-import { Plus, Trash2 } from "lucide-react";
+import { Trash2 } from "lucide-react";
 import { createContext, type ReactNode, use } from "react";
 import { isObject, type Json, type JsonObject, type Path, valueAt } from "../../values/json.ts";
-import { Button, IconButton } from "../components/button.tsx";
+import { IconButton } from "../components/button.tsx";
 import { Field } from "../components/field.tsx";
 import { ChoiceControl, type ControlProps, JsonControl, NumberControl, TextControl } from "./controls.tsx";
 import { initialValue, numberOf, resolve, type Shape, shapeOf, textOf } from "./schema.ts";
@@ -83,16 +84,11 @@ function Items({
           <IconButton icon={Trash2} label={`Remove ${label} ${at + 1}`} onClick={() => set(items.toSpliced(at, 1))} />
         </div>
       ))}
-      <Button
-        compact
-        icon={Plus}
-        className="form-add"
-        aria-label={`Add to ${label}`}
+      <AddButton
+        to={label}
         disabled={items.length >= (numberOf(schema.maxItems) ?? Number.POSITIVE_INFINITY)}
         onClick={() => set([...items, initialValue(shape.items, root) ?? null])}
-      >
-        Add
-      </Button>
+      />
     </>
   );
 }
@@ -109,15 +105,10 @@ function SchemaField(field: FieldProps): ReactNode {
   if (shape.type === "object" && !path.length) return <Properties {...field} shape={shape} />;
   if (shape.type === "object" || shape.type === "array") {
     return (
-      <fieldset className="form-group">
-        <legend className="field-label" data-optional={!required}>
-          {label}
-        </legend>
-        <div className="form">
-          {hint && <p className="field-hint">{hint}</p>}
-          {shape.type === "object" ? <Properties {...field} shape={shape} /> : <Items {...field} shape={shape} />}
-        </div>
-      </fieldset>
+      <Group label={label} required={required}>
+        {hint && <p className="field-hint">{hint}</p>}
+        {shape.type === "object" ? <Properties {...field} shape={shape} /> : <Items {...field} shape={shape} />}
+      </Group>
     );
   }
   if (shape.type === "boolean" && required && value !== undefined) {

@@ -1,8 +1,10 @@
 /** The designer's controls. Any field may hold a template, so none of them refuses what is typed; the loader judges it. */
-import { Plus, Trash2 } from "lucide-react";
+
+import { Trash2 } from "lucide-react";
 import { type ReactNode, useId, useState } from "react";
 import { isObject, type Json, type JsonObject } from "../../../../values/json.ts";
-import { Button, IconButton } from "../../../components/button.tsx";
+import { IconButton } from "../../../components/button.tsx";
+import { AddButton } from "../../../forms/groups.tsx";
 import { freeKey, put, renameKey } from "../document/values.ts";
 import { isBracketed, readTyped, writeTyped } from "./typed.ts";
 
@@ -132,15 +134,7 @@ export function Entries({ label, value, onChange, children }: EntriesProps): Rea
           <IconButton icon={Trash2} label={`Remove ${key}`} onClick={() => set(put(map, [key], undefined))} />
         </div>
       ))}
-      <Button
-        compact
-        icon={Plus}
-        className="form-add"
-        aria-label={`Add to ${label}`}
-        onClick={() => set(put(map, [freeKey(map, "name")], ""))}
-      >
-        Add
-      </Button>
+      <AddButton to={label} onClick={() => set(put(map, [freeKey(map, "name")], ""))} />
     </>
   );
 }

@@ -1,7 +1,9 @@
 /** The fields of a step or of the workflow, from their schema: those that are required or set, and a menu of the rest. */
+
 import { type ReactNode, useState } from "react";
 import { asText, isObject, type Json, type JsonObject, type Path } from "../../../../values/json.ts";
 import { Field } from "../../../components/field.tsx";
+import { Group } from "../../../forms/groups.tsx";
 import { textOf } from "../../../forms/schema.ts";
 import { type FieldProps, SchemaForm } from "../../../forms/schema-form.tsx";
 import { mapAt, put } from "../document/values.ts";
@@ -56,18 +58,11 @@ function ownField({ label, required, ...field }: FieldProps, owner: Owner): Reac
     );
   }
   return (
-    <fieldset className="form-group">
-      <legend className="field-label" data-optional={!required}>
-        {label}
-      </legend>
-      <div className="form">
-        <Entries {...{ label, value, onChange }}>
-          {(entry) => (
-            <Leaf {...entry} owner={owner} path={[...path, ""]} schema={mapAt(schema.additionalProperties)} />
-          )}
-        </Entries>
-      </div>
-    </fieldset>
+    <Group label={label} required={required}>
+      <Entries {...{ label, value, onChange }}>
+        {(entry) => <Leaf {...entry} owner={owner} path={[...path, ""]} schema={mapAt(schema.additionalProperties)} />}
+      </Entries>
+    </Group>
   );
 }
 
