@@ -61,7 +61,8 @@ export async function begin(machine: Machine, place: Place): Promise<void> {
   }
   const inherited = machine.state.inheritance && (await inherit(machine, place));
   if (inherited === "kept") return;
-  if (!(inherited || (await passesGuard(machine, place))) || stopsAtBreakpoint(machine, place)) return;
+  if (!inherited && place.step.when && !(await passesGuard(machine, place))) return;
+  if (stopsAtBreakpoint(machine, place)) return;
   if (machine.state.inheritance) countAttempt(machine, place);
   const maxSteps = machine.definition.maxSteps ?? machine.state.settings.maxSteps;
   if (++machine.state.executions > maxSteps) {
@@ -91,7 +92,8 @@ async function launch(machine: Machine, place: Place): Promise<void> {
     });
     const own = step.kind.timeoutOf?.(fields);
     timeout = own ? Math.min(own, fields.timeout ?? own) : fields.timeout;
-    const action = await step.kind.begin(Object.assign({}, step.literals, fields), context);
+    const begun = step.kind.begin(Object.assign({}, step.literals, fields), context);
+    const action = begun instanceof Promise ? await begun : begun;
     if (step.policies?.cache) cacheKey = await cacheKeyOf(step, action, context, environment);
     return action;
   });
@@ -138,7 +140,6 @@ export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?:
 
 export async function act(machine: Machine, place: Place, action: Action): Promise<void> {
   const { state: run, now } = machine;
-  const ticket = place.waitTicket;
   if (place.state.flight?.part && (action.type === "done" || action.type === "fail"))
     return endPart(machine, place, action);
   switch (action.type) {
@@ -170,6 +171,7 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
       return (await stopsAtLimit(machine, place, 0)) ? undefined : act(machine, place, action.ending);
     case "gate": {
       const { terms } = action;
+      const ticket = place.waitTicket;
       if (JSON.stringify(terms).length > MAX_GATE_BYTES) {
         return act(machine, place, fail(`the question and its details are over the limit of ${inMib(MAX_GATE_BYTES)}`));
       }

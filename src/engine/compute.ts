@@ -75,9 +75,9 @@ class Context implements StepContext {
   }
 }
 
-function environmentAt(machine: Machine, place: Place, recall: Recall, meter: Meter): Environment {
+function environmentAt(machine: Machine, place: Place, recall: () => Recall): Environment {
   const random = seededRandom(() => `${machine.state.id}.${place.ticket}.${place.state.flight?.ends?.length ?? ""}`);
-  return { names: namesAt(machine, place, recall), now: machine.now, meter, random };
+  return { names: namesAt(machine, place, recall), now: machine.now, meter: new Meter(), random };
 }
 
 export const OPERATIONS_PER_STEP = 100;
@@ -88,18 +88,17 @@ export async function compute<Value>(
   place: Place,
   body: (context: StepContext, environment: Environment) => Value | Promise<Value>,
 ): Promise<{ value: Value } | { error: unknown }> {
-  let meter = new Meter();
-  const recall = new Recall();
+  let environment!: Environment;
+  let recall: Recall | undefined;
   const attempt = (): Value | Promise<Value> => {
-    meter = new Meter();
-    const environment = environmentAt(machine, place, recall, meter);
+    environment = environmentAt(machine, place, () => (recall ??= new Recall()));
     return body(new Context(machine, place, environment), environment);
   };
   let outcome = await machine.data.using(attempt);
-  while (recall.wanted !== undefined) {
+  while (recall?.wanted !== undefined) {
     recall.learn(await machine.readMemory(recall.wanted));
     outcome = await machine.data.using(attempt);
   }
-  machine.effort += meter.spent / OPERATIONS_PER_STEP + recall.effort;
+  machine.effort += environment.meter.spent / OPERATIONS_PER_STEP + (recall?.effort ?? 0);
   return outcome;
 }

@@ -92,9 +92,10 @@ async function accept(
     const schema = isHandle ? undefined : place.step.outputSchema;
     const mismatch = schema && measured(cost, "output", () => schema.mismatch(output, "output"));
     if (mismatch) throw new Error(`the output does not match output_schema: ${mismatch}`);
-    if (write && prepared.value) machine.vars.write(write.name, prepared.value);
-    if (write) machine.changedScopes.add("");
-    if (write) note(place, { write: { name: write.name, mode: write.mode } });
+    if (!write || !prepared.value) return;
+    machine.vars.write(write.name, prepared.value);
+    machine.changedScopes.add("");
+    note(place, { write: { name: write.name, mode: write.mode } });
   } catch (error) {
     return fail(messageOf(error));
   } finally {

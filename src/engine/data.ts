@@ -44,7 +44,9 @@ export class Data {
 
   append(log: Log, entry: Json): void {
     const text = JSON.stringify(entry);
-    log.tail.push(JSON.parse(text));
+    // Most logs keep one entry, and a push would make room for seventeen.
+    if (log.tail.length) log.tail.push(JSON.parse(text));
+    else log.tail = [JSON.parse(text)];
     log.length++;
     log.bytes += text.length;
     log.tailBytes += text.length;
@@ -82,7 +84,8 @@ export class Data {
     for (;;) {
       let outcome: { value: Value } | { error: unknown };
       try {
-        outcome = { value: await compute() };
+        const result = compute();
+        outcome = { value: result instanceof Promise ? await result : result };
       } catch (error) {
         outcome = { error };
       }

@@ -146,16 +146,16 @@ export class Machine {
 
   /** Lets go of all that the step's attempt holds. `answered` means that its call or gate has ended by itself. */
   release(place: Place, answered = false): void {
-    const { state, ticket } = place;
+    const { state } = place;
     const { flight } = state;
     if (!flight) return;
     clearTimers(this.state, place);
     if (flight.items?.length) note(place, { items: flight.items });
-    for (const key of Object.keys(flight.open ?? {})) this.closeScope(this.scope(key) as Scope);
+    for (const key in flight.open) this.closeScope(this.scope(key) as Scope);
     if (flight.on === "call" && !answered) this.commands.push({ type: "abort", ticket: place.callTicket });
     if (flight.on === "gate") this.closeGate(place, answered);
-    if (flight.watches) this.state.watching = this.state.watching?.filter((other) => other !== ticket);
-    if (this.state.pauses) endStepPause(this, ticket);
+    if (flight.watches) this.state.watching = this.state.watching?.filter((other) => other !== place.ticket);
+    if (this.state.pauses) endStepPause(this, place.ticket);
     this.tell(flight.leave);
     this.tell(flight.abandon);
     if (flight.clearance) this.tell(Object.values(flight.clearance.undo));

@@ -131,11 +131,11 @@ const NAMES = new Map<string, (machine: Machine, place: Place) => Json>(
   }),
 );
 
-export function namesAt(machine: Machine, place: Place, recall: Recall, scope = place.scope): JsonObject {
+export function namesAt(machine: Machine, place: Place, recall: () => Recall, scope = place.scope): JsonObject {
   if (scope.owner) return overlay(namesAt(machine, place, recall, scope.owner.scope), localsOf(machine, scope));
   // Memory has no end, so it is no part of all the names together, as in JSONata's `$`.
   return lazyObject(
     () => NAMES.keys(),
-    (name) => (name === "memory" ? recall.names : NAMES.get(name)?.(machine, place)),
+    (name) => (name === "memory" ? recall().names : NAMES.get(name)?.(machine, place)),
   );
 }

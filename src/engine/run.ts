@@ -127,7 +127,10 @@ export class Run {
     const { ready } = this.state;
     const pace = new Pace();
     let calls = 0;
-    for (await reconsider(machine); !machine.hasEnded && !this.needsSave; await reconsider(machine)) {
+    for (;;) {
+      if (this.state.watching) await reconsider(machine);
+      else machine.changedScopes.clear();
+      if (machine.hasEnded || this.needsSave) break;
       if (pace.isDue) await pace.rest();
       machine.effort++;
       const timer = takeDueTimer(this.state, machine.now);

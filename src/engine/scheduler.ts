@@ -12,6 +12,7 @@ export const hasFailed = ({ status }: Pick<StepState, "status">): boolean =>
   status === "failed" || status === "timeout";
 export const isLive = ({ status }: StepState): boolean => status === "done" || status === "skipped";
 export const isBusy = ({ queued, flight }: StepState): boolean => Boolean(queued || flight);
+const mayYetRoute = ({ status, blocked }: StepState): boolean => !isSettled(status) && !blocked;
 
 /** A target that its router passed over still runs if it depends on a step of the arm that was chosen. */
 function armsMeetAt(step: Step, scope: Scope): boolean {
@@ -42,9 +43,7 @@ function verdictOn(step: Step, scope: Scope): "run" | "wait" | "prune" | "block"
   if (queued) return "wait";
   if (routed) return "run";
   const needs = step.needs.map((need) => scope.stateOf(need));
-  const mayBeRouted = step.routers
-    .map((router) => scope.stateOf(router))
-    .some(({ status, blocked }) => !isSettled(status) && !blocked);
+  const mayBeRouted = step.routers.some((router) => mayYetRoute(scope.stateOf(router)));
   if (needs.some((need) => need.blocked || hasFailed(need))) return mayBeRouted ? "wait" : "block";
   if (step.routedOnly && mayBeRouted) return "wait";
   if (step.routedOnly && !armsMeetAt(step, scope)) return "prune";

@@ -21,9 +21,11 @@ export function clearWake(run: RunState, { state: { flight }, ticket }: Place): 
 }
 
 /** Those of its bodies go in the same pass, or each body would search all the others'. */
-export function clearTimers(run: RunState, { state: { flight }, ticket }: Place): void {
-  if (flight?.timers?.length || flight?.openCount)
-    run.timers = run.timers.filter((timer) => !("ticket" in timer && timer.ticket.startsWith(ticket)));
+export function clearTimers(run: RunState, place: Place): void {
+  const { flight } = place.state;
+  if (!flight?.timers?.length && !flight?.openCount) return;
+  const { ticket } = place;
+  run.timers = run.timers.filter((timer) => !("ticket" in timer && timer.ticket.startsWith(ticket)));
 }
 
 export const takeDueTimer = ({ timers }: RunState, now: number): Timer | undefined =>

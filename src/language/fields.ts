@@ -74,6 +74,7 @@ export class Fields {
   readonly #constant: Rendered | undefined;
   /** The fields that have placeholders. */
   readonly #varying: [field: string, schema: z.ZodType][];
+  readonly varying: string[];
   /** The other fields, once they have been parsed. */
   #fixed?: Rendered;
   /** For a workflow's test, which may ask what a step was given. */
@@ -89,14 +90,11 @@ export class Fields {
     );
     this.#constant = isConstant ? value : undefined;
     this.#varying = Object.entries(schemaOf(kind).shape).filter(([field]) => !this.isWrittenOut([field]));
+    this.varying = this.#varying.map(([field]) => field);
   }
 
   isWrittenOut(path: Path): boolean {
     return !this.#template.dynamicPaths.some((dynamic) => isWithin(path, dynamic) || isWithin(dynamic, path));
-  }
-
-  get varying(): string[] {
-    return this.#varying.map(([field]) => field);
   }
 
   /** `onFilled` sees the fields before they are checked, if any has a placeholder. */

@@ -10,7 +10,11 @@ export const assign = defineKind({
   output: "its `value`",
   fields: { value: json, writes: variableName.optional(), mode: writeMode.optional() },
   writesAt: { name: ["writes"], mode: ["mode"] },
-  begin: ({ value, writes, mode }, { id }) => ({ write: { name: writes ?? id, mode, value }, ...done(value) }),
+  begin: ({ value, writes, mode }, { id }) => ({
+    type: "done",
+    output: value,
+    write: { name: writes ?? id, mode, value },
+  }),
 });
 
 export const transform: Kind = { ...assign, name: "transform", summary: "Reshapes data, and writes it like `assign`" };
