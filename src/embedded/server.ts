@@ -102,6 +102,8 @@ export class EmbeddedRestate {
     );
     const env = {
       RESTATE_LISTEN_MODE: "unix",
+      // Fewer partitions write in larger batches, and more scan for a listing sooner. A folder keeps those it began with.
+      RESTATE_DEFAULT_NUM_PARTITIONS: "2",
       ...Object.fromEntries(inherited),
       RESTATE_NODE_NAME: NODE_NAME,
       RESTATE_ADVERTISED_ADDRESS: this.#socket("fabric"),

@@ -9,6 +9,9 @@ import { emptyConfiguration } from "../../src/config/load.ts";
 import { configSchema } from "../../src/config/schema.ts";
 import { Api, BASE_CONFIG, tokenOf } from "./stepwell.ts";
 
+// As in a cluster, letters cross from one partition to another.
+process.env.RESTATE_DEFAULT_NUM_PARTITIONS = "4";
+
 export async function serveForced(forced: StackOptions["forced"]) {
   const dataDir = mkdtempSync(join(tmpdir(), "stepwell-test-"));
   const principals = BASE_CONFIG.principals.map((principal) => ({ ...principal, token: tokenOf(principal.id) }));
