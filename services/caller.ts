@@ -11,6 +11,7 @@ import type { CallRequest, CallResult } from "../src/protocol/calls.ts";
 import { inMib, MIB } from "../src/values/limits.ts";
 import { Gatherer } from "./gathering.ts";
 import type { Host } from "./handlers.ts";
+import { Usher } from "./usher.ts";
 
 const QUICK_MS = 100;
 /** Well above `QUICK_MS`, or a busy process would move its calls to the path that makes it busier. */
@@ -42,11 +43,14 @@ const TOO_LARGE: Measured = {
 
 export class Caller {
   readonly gatherer: Gatherer = new Gatherer(this);
+  readonly usher: Usher;
   readonly #quickSites = new LRUCache<string, true>({ max: 10_000 });
   readonly #flying = new Map<string, Flying>();
   #isDraining = false;
 
-  constructor(private readonly host: Host) {}
+  constructor(private readonly host: Host) {
+    this.usher = new Usher(host.restate);
+  }
 
   /** A burst has a marker of its own, so it may make a call that is to be sent at most once. */
   async tryQuick(request: CallRequest, inBurst = false): Promise<QuickOutcome> {
@@ -92,6 +96,7 @@ export class Caller {
   /** Makes no more quick calls, and waits until each one under way is answered, adopted or delivered. */
   async drain(forMs: number): Promise<void> {
     this.#isDraining = true;
+    this.usher.close();
     for (const giveUpAt = Date.now() + forMs; this.#flying.size && Date.now() < giveUpAt; ) await sleep(DRAIN_POLL_MS);
   }
 

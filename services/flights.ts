@@ -48,6 +48,11 @@ export class Flights {
     ]);
   }
 
+  /** For a question that has its reply already. */
+  hear(ticket: string, reply: Json, at: number): void {
+    this.#landed.push(this.#add({ ticket, ending: { at, reply } }));
+  }
+
   drop(ticket: string): void {
     this.#open.delete(ticket);
   }

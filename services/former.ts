@@ -8,7 +8,7 @@ import { json } from "./serde.ts";
 export type AnyContext = restate.ObjectContext & restate.WorkflowSharedContext;
 
 type Address = { service: string; key?: string; method: string };
-type Posted = Address & { parameter: Uint8Array };
+type Posted = Address & { parameter: Uint8Array; idempotencyKey?: string };
 type Pending = restate.RestatePromise<Uint8Array>;
 
 const { binary } = restate.serde;

@@ -14,6 +14,7 @@ import {
   refusalOf,
   type Vote,
 } from "../src/protocol/gates.ts";
+import { letter } from "../src/protocol/letters.ts";
 import { type Host, opening, Peers } from "./handlers.ts";
 import { recordActs } from "./reporting.ts";
 
@@ -62,7 +63,7 @@ export function gateService(host: Host): restate.WorkflowDefinition<string, unkn
     if (isVote(ballot)) recordActs(ctx, host, [actOf(ballot, { workflow, run }, { step, gate: ctx.key })]);
     const outcome = outcomeOf(ballots, required);
     if (outcome && outcome.type !== "withdrawn")
-      new Peers(ctx, host).send("Run", run, "event", { type: "gate", ticket, outcome });
+      new Peers(ctx, host).postKeyed(letter("Run", run, "event", { type: "gate", ticket, outcome }), ctx.key);
     if (isLate) return { type: "closed", outcome: "timeout" };
     return { type: "counted", votes: ballots.filter(isVote), decided: outcome !== undefined };
   }

@@ -6,6 +6,7 @@ import { checkFormat, type Message, messageWith } from "../src/protocol/format.t
 import type { Letter } from "../src/protocol/letters.ts";
 import type { HandlerName, InputOf, OutputOf, ServiceName } from "../src/protocol/services.ts";
 import type { RestateClient } from "../src/restate/client.ts";
+import type { OpenGates } from "../src/restate/open-gates.ts";
 import type { Store } from "../src/restate/store.ts";
 import type { Telemetry } from "../src/telemetry/telemetry.ts";
 import { isMismatched, redo } from "./redo.ts";
@@ -22,6 +23,8 @@ export interface Host {
   catalog: Outside["catalog"];
   /** Other processes may serve the same services. */
   replicated: boolean;
+  /** Only where no other process can. */
+  openGates?: OpenGates;
   /** For the contract tests: suspend and replay at every await, and make every call on one path. */
   forced?: { replay?: boolean; path?: "quick" | "effect" };
 }
@@ -79,6 +82,11 @@ export class Peers {
   post(letter: Letter, at?: number): restate.InvocationHandle {
     const delay = at === undefined ? undefined : Math.max(1, at - Date.now());
     return this.ctx.genericSend({ ...this.#target(letter), delay });
+  }
+
+  /** Whoever calls its handler with the same key gets the reply to this letter, which is taken once. */
+  postKeyed(letter: Letter, idempotencyKey: string): restate.InvocationHandle {
+    return this.ctx.genericSend({ ...this.#target(letter), idempotencyKey });
   }
 
   send<Service extends ServiceName, Handler extends HandlerName<Service>>(

@@ -67,7 +67,14 @@ function giveAgain(ctx: AnyContext, command: Command, { results }: Journal, form
       const [{ name: service = "", key = undefined, handler: method = "" } = {}] = Object.values(
         command.request.invocation_target,
       );
-      const letter = { service, key, method, parameter: Buffer.from(command.request.parameter) };
+      const { parameter, idempotency_key } = command.request;
+      const letter = {
+        service,
+        key,
+        method,
+        parameter: Buffer.from(parameter),
+        idempotencyKey: idempotency_key ?? undefined,
+      };
       return command.type === "Call" ? former.call(letter) : former.send(letter);
     }
     case "SendSignal":

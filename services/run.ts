@@ -69,7 +69,7 @@ export function runService(host: Host, caller: Caller): restate.VirtualObjectDef
         const subscribes = event.type === "subscribe";
         if (saved && (subscribes || !hasEnded(saved.run.status))) await take(ctx, saved, moment, event);
         else if (subscribes) new Peers(ctx, host).post(filled(event.blank, null));
-        return null;
+        return event.type === "gate" && saved && hasEnded(saved.run.status) ? viewOfSaved(saved) : null;
       }),
 
       retry: exclusive((ctx, order) => retry(ctx, host, order)),

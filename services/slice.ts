@@ -8,14 +8,15 @@
  */
 
 import type * as restate from "@restatedev/restate-sdk";
+import { ADMISSION_TICKET } from "../src/engine/admission.ts";
 import { newSecret } from "../src/engine/callbacks.ts";
 import { Run } from "../src/engine/run.ts";
 import type { Command } from "../src/engine/state.ts";
 import type { Definition } from "../src/language/definition.ts";
-import type { TurnedAway } from "../src/protocol/admission.ts";
+import type { TurnedAway, Verdict } from "../src/protocol/admission.ts";
 import type { Moment } from "../src/protocol/catalog.ts";
 import { FORMAT } from "../src/protocol/format.ts";
-import { letter } from "../src/protocol/letters.ts";
+import { type Letter, letter } from "../src/protocol/letters.ts";
 import type { MemoryReader } from "../src/protocol/memory.ts";
 import type { RunEvent, StartRequest } from "../src/protocol/runs.ts";
 import { STATE_OF } from "../src/protocol/tasks.ts";
@@ -31,6 +32,7 @@ import { type Host, Peers } from "./handlers.ts";
 import type { Saved } from "./records.ts";
 import { actsOfEvent, recordActs } from "./reporting.ts";
 import { Saver } from "./saving.ts";
+import { Seating } from "./seating.ts";
 
 /** With the second that its last call may take, an event waits under two. Less would split slices on a busy machine. */
 const BUDGET = { ms: 800, calls: 200, bytes: 4 * MIB };
@@ -39,6 +41,7 @@ export class Slice {
   readonly #peers: Peers;
   readonly #ephemeral: Ephemeral;
   readonly #flights: Flights;
+  readonly #seating: Seating;
   readonly #spent = { ms: 0, calls: 0, bytes: 0 };
   readonly #startedAt: number;
   readonly #moment: Moment;
@@ -59,6 +62,7 @@ export class Slice {
     this.#peers = new Peers(ctx, host);
     this.#ephemeral = new Ephemeral(ctx, host);
     this.#flights = new Flights(ctx, caller.gatherer);
+    this.#seating = new Seating(ctx, this.#peers, caller.usher);
     this.#startedAt = moment.now;
     this.#moment = { ...moment };
   }
@@ -76,9 +80,12 @@ export class Slice {
       watchers: [],
       historyPages: 0,
     };
-    this.#errands = new Errands(this.ctx, this.#peers, this.#saved);
+    this.#errands = new Errands(this.ctx, this.host, this.#saved);
     await this.#advance(false);
-    if (this.#run.turnedAway) return this.#run.turnedAway;
+    if (this.#run.turnedAway) {
+      await this.#seating.leave();
+      return this.#run.turnedAway;
+    }
     if (eager && this.#run.hasWork && !this.#run.needsSave) {
       // The run exists before its first call, for whoever that call tells about it.
       this.#saver.sketch(this.#run, this.#saved);
@@ -91,7 +98,7 @@ export class Slice {
     this.#saved = saved;
     this.#stood = STATE_OF[saved.run.status];
     this.#saver = new Saver(this.ctx, this.host, saved);
-    this.#errands = new Errands(this.ctx, this.#peers, saved);
+    this.#errands = new Errands(this.ctx, this.host, saved);
     if (event.type === "continue" || event.type === "lost") saved.continuing = false;
     if (event.type === "alarm" && event.at === saved.alarm?.at) delete saved.alarm;
     if (event.type === "lost") this.#errands.dropAlarm();
@@ -190,9 +197,9 @@ export class Slice {
         return this.#flights.call(command.request);
       case "ask":
         this.#spent.calls++;
-        return this.#flights.ask(command.ticket, this.#peers.ask<Json>(command.letter));
+        return this.#ask(command.ticket, command.letter);
       case "tell":
-        this.#peers.post(command.letter);
+        if (!this.#seating.keeps(command.letter)) this.#peers.post(command.letter);
         return;
       case "abort":
         if (!this.#run.awaitsReportOf(command.ticket)) this.#flights.drop(command.ticket);
@@ -210,6 +217,12 @@ export class Slice {
       default:
         command satisfies never;
     }
+  }
+
+  async #ask(ticket: string, question: Letter): Promise<void> {
+    const seatedAt = ticket === ADMISSION_TICKET ? await this.#seating.trySeat(question) : undefined;
+    if (seatedAt === undefined) this.#flights.ask(ticket, this.#peers.ask<Json>(question));
+    else this.#flights.hear(ticket, { type: "seated" } satisfies Verdict, seatedAt);
   }
 
   async #finish(): Promise<Saved> {
@@ -230,6 +243,7 @@ export class Slice {
       return this.#finish();
     }
     if (saved.observer && STATE_OF[saved.run.status] !== this.#stood) this.#peers.post(saved.observer);
+    await this.#seating.leave();
     return saved;
   }
 }

@@ -220,13 +220,14 @@ export class Stack {
   async #serveServices(): Promise<void> {
     const {
       folder,
-      deployment: { restate, store, telemetry },
+      deployment: { restate, store, telemetry, openGates },
       options: { log, forced },
     } = this;
     const { service_host, service_port, service_url } = this.configuration.config.restate;
     const outbound: Host["outbound"] = () => this.deployment.outbound;
     const catalog: Host["catalog"] = (options) => this.deployment.catalog(options);
     const host: Host = { restate, store, telemetry, outbound, catalog, replicated: service_url !== undefined, forced };
+    if (this.#embedded) host.openGates = openGates;
     const identityKeys = this.#identityKeys;
     if (!identityKeys.length)
       log.warn(

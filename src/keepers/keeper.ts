@@ -70,7 +70,7 @@ type Handlers<Service extends ServiceName, Given> = {
 };
 
 interface Options {
-  /** The gateway calls it. Otherwise only other handlers can. */
+  /** It is called through the ingress. Otherwise only other handlers can. */
   exposed?: boolean;
 }
 

@@ -4,8 +4,10 @@ import type { Policy } from "../language/report.ts";
 import type { OutboundSettings } from "../outbound/perform.ts";
 import { CATALOG_KEY, type Catalog } from "../protocol/catalog.ts";
 import type { Principal } from "../protocol/principals.ts";
+import type { RunView } from "../protocol/runs.ts";
 import type { PublicUrls } from "../protocol/webhooks.ts";
 import type { RestateClient } from "../restate/client.ts";
+import { OpenGates } from "../restate/open-gates.ts";
 import { Store } from "../restate/store.ts";
 import { Telemetry } from "../telemetry/telemetry.ts";
 import { sha256 } from "../values/text.ts";
@@ -34,6 +36,9 @@ export interface Access {
 
 export class Deployment {
   readonly store: Store;
+  readonly openGates = new OpenGates();
+  /** For each run that is taking a decision from this process: the run, if that ends it. */
+  readonly deciding = new Map<string, Promise<RunView | null>>();
   /** False while the process starts, and again once it stops. */
   isOpen = false;
   /** Where this process listens. */

@@ -21,6 +21,7 @@ import { barToAnswering, isOverride, maySeeGate, refuseAgent } from "./permissio
 import { presentVote } from "./presenting.ts";
 import { type AnswerRecord, type GateRecord, timeOf } from "./records.ts";
 import { Refusal } from "./refusal.ts";
+import { joinDecision } from "./runs.ts";
 
 export type Answer = { decision?: "approve" | "deny"; comment?: string | null; answer?: Json; via?: Vote["via"] };
 type GateFilter = { run?: string; workflow?: string };
@@ -89,9 +90,10 @@ async function findGate(
   { restate }: Deployment,
   principal: Principal,
   id: string,
+  known?: Gate,
 ): Promise<{ gate: Gate; open: boolean }> {
   const run = runOfGate(id);
-  const found = isRunId(run) && (await restate.call("Run", run, "gate", { id }));
+  const found = known ? { gate: known, open: true } : isRunId(run) && (await restate.call("Run", run, "gate", { id }));
   if (!found || !maySeeGate(principal, found.gate))
     throw new Refusal("missing", `there is no gate "${shorten(id, 100)}"`);
   return found;
@@ -142,7 +144,7 @@ export async function answerGate(
   answer: Answer,
 ): Promise<AnswerRecord> {
   refuseAgent(principal, "answers a gate");
-  const { gate, open } = await findGate(deployment, principal, id);
+  const { gate, open } = await findGate(deployment, principal, id, deployment.openGates.find(id));
   const bar = barToAnswering(principal, gate);
   if (bar) throw new Refusal("forbidden", bar);
   if (!open) throw await closedRefusal(deployment, gate);
@@ -158,5 +160,6 @@ export async function answerGate(
   });
   if (result.type === "closed") throw new Refusal("conflict", WHY_CLOSED[result.outcome]);
   if (result.type === "repeated") throw new Refusal("conflict", "you have already approved; it needs someone else");
+  if (result.decided) joinDecision(deployment, gate, result.votes);
   return { id, run, decided: result.decided, votes: result.votes.map(presentVote) };
 }

@@ -1,3 +1,4 @@
+import type { Gate, Vote } from "../protocol/gates.ts";
 import type { Principal } from "../protocol/principals.ts";
 import { isRunId, noSuchRun } from "../protocol/reach.ts";
 import { hasEnded, type RunSummary, type RunView } from "../protocol/runs.ts";
@@ -63,7 +64,22 @@ export async function awaitEnd(
   return run;
 }
 
+/** Whoever has decided a gate often waits for the run next. Joining the slice that takes the decision costs no invocation. */
+export function joinDecision({ restate, deciding }: Deployment, { id, run, ticket }: Gate, votes: Vote[]): void {
+  const event = { type: "gate", ticket, outcome: { type: "decided", votes } } as const;
+  const joining = restate
+    .call("Run", run, "event", event, { idempotencyKey: id, timeoutMs: TURN_WAIT_MS })
+    .catch(() => null)
+    .finally(() => deciding.get(run) === joining && deciding.delete(run));
+  deciding.set(run, joining);
+}
+
 /** Whoever waits has often just sent the event that ends the run. A look behind it costs a third of a `follow`. */
+function lookInTurn({ restate, deciding }: Deployment, id: string, signal?: AbortSignal): Promise<RunView | null> {
+  const options = { signal, timeoutMs: TURN_WAIT_MS };
+  return deciding.get(id) ?? restate.call("Run", id, "viewInTurn", null, options).catch(() => null);
+}
+
 export async function findEnded(
   deployment: Deployment,
   principal: Principal,
@@ -71,11 +87,7 @@ export async function findEnded(
   { waitMs = 0, signal }: Patience,
 ): Promise<RunView> {
   const until = Date.now() + waitMs;
-  const options = { signal, timeoutMs: TURN_WAIT_MS };
-  const inTurn =
-    waitMs >= 2 * TURN_WAIT_MS && isRunId(id)
-      ? await deployment.restate.call("Run", id, "viewInTurn", null, options).catch(() => null)
-      : null;
+  const inTurn = waitMs >= 2 * TURN_WAIT_MS && isRunId(id) ? await lookInTurn(deployment, id, signal) : null;
   const run = inTurn ? visible(principal, id, inTurn) : await findRun(deployment, principal, id);
   return awaitEnd(deployment, run, { waitMs: until - Date.now(), signal });
 }

@@ -33,6 +33,10 @@ export interface AdmissionServices {
   /** Keyed by `DEPLOYMENT_POOL`, by a workflow's name, or by that and the hash of a run's key. */
   Pool: {
     take(claim: Claim): Verdict;
+    /** Gives out the slots that are free, and says of each run whether it has one. It queues none, and drops none. */
+    seat(claims: Claim[]): boolean[];
+    /** As `release`, for several runs that are in no queue. */
+    unseat(runs: string[]): null;
     /** Of a run that has ended, whether it had a slot or was still queued. */
     release(holder: { run: string; place?: QueuePlace }): null;
     /** With null, there is no limit any more. */

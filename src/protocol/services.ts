@@ -57,7 +57,8 @@ export interface Services
      * `minted` vouches that the id was made at that moment for this one request, which spares a round trip.
      */
     start(request: StartRequest & { eager?: boolean; minted?: Moment }): RunView | TurnedAway;
-    event(event: RunEvent): null;
+    /** A gate's outcome comes with the gate's id as its idempotency key. If it ends the run, the reply is the run. */
+    event(event: RunEvent): RunView | null;
     /** Starts a new run that goes on from this ended one. */
     retry(order: RetryOrder): RetryReply;
     /** Takes pages for a retry that is about to start. With null, it was turned away. */

@@ -32,6 +32,8 @@ export class RestateError extends Error {
 export interface CallOptions {
   timeoutMs?: number;
   signal?: AbortSignal;
+  /** Calls with the same one are one invocation. */
+  idempotencyKey?: string;
 }
 
 class Port {
@@ -65,14 +67,14 @@ class Port {
     method: string,
     path: string,
     body: unknown,
-    { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: CallOptions,
+    { timeoutMs = DEFAULT_TIMEOUT_MS, signal, idempotencyKey = randomUUID() }: CallOptions,
   ) {
     try {
       const reply = await this.#pool.request({
         method,
         path: this.#base + path,
         // When a partition changes leader the ingress sends a call again, and knows it only by its key.
-        headers: { ...this.#headers, "idempotency-key": randomUUID() },
+        headers: { ...this.#headers, "idempotency-key": idempotencyKey },
         body: JSON.stringify(body),
         headersTimeout: timeoutMs,
         signal,

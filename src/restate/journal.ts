@@ -5,7 +5,7 @@ import { literal } from "./listings.ts";
 type Bytes = number[];
 export type Result = "Void" | { Success?: Bytes };
 type Target = { name: string; key?: string; handler: string };
-type Request = { invocation_target: Record<string, Target>; parameter: Bytes };
+type Request = { invocation_target: Record<string, Target>; parameter: Bytes; idempotency_key?: string | null };
 
 /** The commands that Stepwell's handlers give. */
 interface Commands {

@@ -1,4 +1,5 @@
 import { afterAll, describe, expect, test } from "vitest";
+import { Usher } from "../../services/usher.ts";
 import { expectProblem } from "../gateway/replies.ts";
 import { stepwell } from "../support/command.ts";
 import { Remote } from "../support/remote.ts";
@@ -84,6 +85,85 @@ test.concurrent("starts that come together never pass the limit, and all have th
   expect(runs.map(({ status }) => status)).toEqual(Array(10).fill("completed"));
   const liveAt = (at) => runs.filter(({ steps: { it } }) => it.started_at <= at && at < it.finished_at).length;
   expect(Math.max(...runs.map(({ steps }) => liveAt(steps.it.started_at)))).toBeLessThanOrEqual(2);
+});
+
+test.concurrent("of starts that come together, as many as the limit are live and the others are queued", async ({
+  expect,
+}) => {
+  await queued(limited("crowd", GATE, { max_runs: 12 }), 0);
+  const runs = await Promise.all(Array.from({ length: 20 }, () => api.begin("crowd")));
+  const statuses = runs.map(({ status }) => status).sort();
+  expect(statuses).toEqual([...Array(8).fill("pending"), ...Array(12).fill("suspended")]);
+  await Promise.all(runs.map(pass));
+});
+
+describe.concurrent("the shortcut to a free slot", () => {
+  const claimOf = (run, limit) => ({ run, ancestors: [], limit, asOf: 0, now: 0, overflow: "queue", lane: "normal" });
+  const seat = (pool, runs, limit, usher = new Usher(restate)) =>
+    Promise.all(runs.map((run) => usher.arrivals.join(pool, claimOf(run, limit))));
+  const release = (pool, runs, usher = new Usher(restate)) =>
+    Promise.all(runs.map((run) => usher.departures.join(pool, run)));
+
+  test("takes the runs that come during one call together in the next, and seats them in order", async () => {
+    const runs = [..."abcdefgh"];
+    expect(await seat("together", runs, 6)).toEqual([...Array(6).fill(true), false, false]);
+    expect(await sql(api, "SELECT id FROM sys_invocation WHERE target_service_key = 'together'")).toHaveLength(2);
+    await release("together", runs);
+  });
+
+  test("gives a run that asks again, as after a crash, the slot that it has", async () => {
+    expect(await seat("again", [..."abba"], 3)).toEqual([true, true, true, true]);
+    expect(await seat("again", [..."cad"], 3)).toEqual([true, true, false]);
+    await release("again", [..."abc"]);
+  });
+
+  test("frees one slot for a run that gives it back twice, and none for a run that has none", async () => {
+    await seat("twice", [..."abc"], 3);
+    await release("twice", [..."xaaa"]);
+    expect(await seat("twice", [..."de"], 3)).toEqual([true, false]);
+    await release("twice", [..."bcd"]);
+  });
+
+  test("gives a slot that comes free to the queue", async () => {
+    const [holder, next] = await queued(limited("handed", GATE), 2);
+    await release("handed", [holder.id]);
+    for (const run of [next, holder]) await pass(run);
+    expect((await api.ended(next.id)).status).toBe("completed");
+  });
+
+  test("leaves no slot behind when a crowd of runs ends in its first slice", async ({ expect }) => {
+    await queued(limited("brief", { kind: "assign", value: 1 }, { max_runs: 100 }), 0);
+    const runs = await Promise.all(Array.from({ length: 40 }, () => api.run("brief")));
+    expect(runs.map(({ status }) => status)).toEqual(Array(40).fill("completed"));
+    await expect
+      .poll(() => sql(api, "SELECT key FROM state WHERE service_key = 'brief' AND key LIKE 'run/%'"))
+      .toEqual([]);
+  });
+
+  test("lets no run past a queue, even under a higher limit", async () => {
+    const runs = await queued(limited("fair", GATE), 2);
+    const claim = { ...claimOf("late", 5), asOf: Date.now() };
+    expect(await new Usher(restate).arrivals.join("fair", claim)).toBe(false);
+    for (const run of runs) await pass(run);
+  });
+
+  test("keeps no slot for a run that never came", async () => {
+    expect(await seat("haunted", ["ghost"], 1)).toEqual([true]);
+    const [run] = await queued(limited("haunted", GATE), 1);
+    expect(run.status).toBe("pending");
+    await pass(run);
+  });
+
+  test("leaves a run to write to its pool when the ingress does not answer, or the process is stopping", async () => {
+    const closed = clientOf(api);
+    const [cutOff, stopping] = [new Usher(closed), new Usher(restate)];
+    await closed.close();
+    stopping.close();
+    for (const usher of [cutOff, stopping]) {
+      expect(await seat("unreached", [..."abc"], 3, usher)).toEqual([false, false, false]);
+      expect(await release("unreached", [..."ab"], usher)).toEqual([false, false]);
+    }
+  });
 });
 
 test.concurrent("a stream start with max_runs: 1 takes its events in order", async ({ expect }) => {

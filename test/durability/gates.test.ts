@@ -112,6 +112,26 @@ describe.concurrent("a gate", () => {
     expect((await served.ended(id)).output).toEqual(["one", "two"]);
   });
 
+  test("gives its run the decision once, and whoever then waits gets the run's end and nothing earlier", async () => {
+    await served.define("twice", chain({ first: gate, second: gate }, "both"));
+    const { id } = await served.begin("twice");
+    await served.answer(await served.gateAt(id, "first"), APPROVE);
+    const waiting = served.ok("GET", `/v1/runs/${id}?wait=60s`);
+    await served.answer(await served.gateAt(id, "second"), APPROVE);
+    const [late, early] = await Promise.all([served.ok("GET", `/v1/runs/${id}?wait=60s`), waiting]);
+    expect(late).toMatchObject({ status: "completed", output: "both" });
+    expect([early, await served.get(id)]).toEqual([late, late]);
+    const events = `SELECT id FROM sys_invocation WHERE target_service_key = '${id}' AND target_handler_name = 'event'`;
+    expect(await sql(served, events)).toHaveLength(2);
+  });
+
+  test("that has just been decided does not show its run to someone else who waits", async () => {
+    await served.define("private", chain({ gate: { ...gate, to: { ids: ["alice"] } } }, "for operators"));
+    const { id } = await served.begin("private");
+    expect((await served.answer(await served.gateAt(id, "gate"), APPROVE, "alice")).status).toBe(200);
+    expect((await served.call("GET", `/v1/runs/${id}?wait=60s`, undefined, { as: "bob" })).status).toBe(404);
+  });
+
   test("holds no invocation while it waits, and a cancel closes it and drops its timer", async ({ expect }) => {
     await served.define("idle", chain({ call: remote.post("/idle"), gate: { ...gate, timeout: "1d" } }));
     const { id } = await served.begin("idle");
@@ -177,8 +197,8 @@ describe("retention", () => {
     expect([state.length > 0, promises.length]).toEqual([true, 1]);
     await served.ok("POST", `/v1/runs/${id}/cancel`);
 
-    // Restate keeps its replies to the vote, the cancellation and the start, to know each if it comes again.
-    const invocations = ["cast", "event", "start"].map((handler) => ({ handler }));
+    // Restate keeps its replies to the vote, its outcome, the cancellation and the start, to know each if it comes again.
+    const invocations = ["cast", "event", "event", "start"].map((handler) => ({ handler }));
     await expect.poll(() => rowsOf(id)).toEqual({ state: [], promises: [], invocations });
     expect((await served.call("GET", `/v1/runs/${id}`)).status).toBe(404);
     expect(await served.runsOf("brief")).toEqual([]);

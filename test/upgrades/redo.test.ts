@@ -57,6 +57,7 @@ const counter = (name, options) =>
         const drawn = await ctx.run("draw", Math.random);
         const reply = await peers.ask(note(ctx, `asked ${drawn}`));
         await ctx.attach(await peers.post(note(ctx, "told")).invocationId);
+        await ctx.attach(await peers.postKeyed(note(ctx, "keyed"), ctx.key).invocationId);
         ctx.cancel(await peers.post(note(ctx, "never"), Date.now() + 3_600_000).invocationId);
         const { id, promise } = ctx.awakeable();
         ctx.resolveAwakeable(id, true);
@@ -126,7 +127,7 @@ test.for(["Lazy", "Eager", "Replayed"])(
     expect(upgraded).toContain(key);
     expect(read).toEqual([1, 1, 1, null]);
     expect(reply).toBe(`${key} asked ${drawn}`);
-    expect(heardFrom(key)).toEqual([reply, `${key} told`]);
+    expect(heardFrom(key)).toEqual([reply, `${key} told`, `${key} keyed`]);
     expect(await restate.call(service, key, "read", null)).toEqual({ count: (1 + 1) * 2, names: ["count", "fresh"] });
   },
 );

@@ -1,5 +1,5 @@
 /**
- * The slots of one pool. A run that finds one free costs it a call, and a send at the end, and no round trip in either.
+ * The slots of one pool. A run that finds one free costs it two calls, which runs that come together share.
  *
  * 1. A run is queued only while every slot is taken, and a slot that comes free goes to the queue first.
  * 2. A run gives its slot back as it ends. While the slots keep anyone out, a patrol looks for runs that never will.
@@ -35,14 +35,35 @@ type Slot = { number: number; replaced?: true };
 const tell = (ctx: Context, run: string, event: RunEvent): unknown => ctx.send(letter("Run", run, "event", event));
 const slotOf = (ctx: Context, run: string): Promise<Slot | null> => ctx.get<Slot>(SLOT_PREFIX + run);
 
+/** Of those runs that have one. */
+async function slotsOf(ctx: Context, runs: string[]): Promise<Map<string, Slot>> {
+  const slots = await ctx.getAll<Slot>(runs.map((run) => SLOT_PREFIX + run));
+  return new Map(runs.flatMap((run, index) => (slots[index] ? [[run, slots[index]]] : [])));
+}
+
 const holders = async (ctx: Context): Promise<string[]> =>
   (await ctx.names()).flatMap((name) => (name.startsWith(SLOT_PREFIX) ? name.slice(SLOT_PREFIX.length) : [])).sort();
 
 const roomIn = ({ limit, live }: Head): number => (limit ?? Number.POSITIVE_INFINITY) - live;
 
+const hasFreeSlot = (head: Head): boolean => head.limit !== null && roomIn(head) > 0 && !queuedIn(head.lanes);
+
+const headFor = async (ctx: Context, { limit, asOf }: Claim): Promise<Head> =>
+  (await ctx.get<Head>(HEAD)) ?? { limit, asOf, live: 0, replaced: 0, taken: 0, lanes: {} };
+
+function learnLimit(head: Head, { limit, asOf }: Claim): void {
+  if (asOf >= head.asOf) Object.assign(head, { limit, asOf });
+}
+
 function seat(ctx: Context, head: Head, run: string): void {
   ctx.set(SLOT_PREFIX + run, { number: head.taken++ } satisfies Slot);
   head.live++;
+}
+
+function unseat(ctx: Context, head: Head, run: string, { replaced }: Slot): void {
+  ctx.clear(SLOT_PREFIX + run);
+  head.live--;
+  if (replaced) head.replaced--;
 }
 
 async function admitQueued(ctx: Context, head: Head): Promise<void> {
@@ -78,10 +99,8 @@ async function moveOn(ctx: Context, head: Head): Promise<null> {
 async function makeWay(ctx: Context, head: Head, { run: successor }: Claim): Promise<void> {
   const excess = queuedIn(head.lanes) + 1 - head.replaced - roomIn(head);
   if (excess <= 0) return;
-  const runs = await holders(ctx);
-  const slots = (await ctx.getAll<Slot>(runs.map((run) => SLOT_PREFIX + run))) as Slot[];
-  const oldest = slots
-    .flatMap(({ number, replaced }, index) => (replaced ? [] : { number, run: runs[index] as string }))
+  const oldest = [...(await slotsOf(ctx, await holders(ctx)))]
+    .flatMap(([run, { number, replaced }]) => (replaced ? [] : { number, run }))
     .sort((a, b) => a.number - b.number)
     .slice(0, excess);
   for (const { run, number } of oldest) ctx.set(SLOT_PREFIX + run, { number, replaced: true } satisfies Slot);
@@ -102,13 +121,13 @@ async function hasPlaceFor(ctx: Context, { lanes }: Head, { lane }: Claim): Prom
 async function judge(ctx: Context, head: Head, claim: Claim): Promise<Verdict> {
   const { run, ancestors, overflow, lane } = claim;
   if (head.limit === null) return { type: "passed" };
-  if (roomIn(head) > 0 && !queuedIn(head.lanes)) {
+  if (hasFreeSlot(head)) {
     seat(ctx, head, run);
     return { type: "seated" };
   }
   if (overflow === "pass") return { type: "passed" };
   // Its ancestor may well be waiting for it.
-  if ((await ctx.getAll(ancestors.map((ancestor) => SLOT_PREFIX + ancestor))).some(Boolean)) return { type: "passed" };
+  if ((await slotsOf(ctx, ancestors)).size) return { type: "passed" };
   if (overflow === "drop") return { type: "dropped" };
   if (overflow === "replace") await makeWay(ctx, head, claim);
   if (!(await hasPlaceFor(ctx, head, claim))) return { type: "full" };
@@ -122,10 +141,10 @@ export const pool = defineObject(
   "Pool",
   {
     async take(ctx, claim): Promise<Verdict> {
-      const { limit, asOf, now } = claim;
-      const head = (await ctx.get<Head>(HEAD)) ?? { limit, asOf, live: 0, replaced: 0, taken: 0, lanes: {} };
+      const { now } = claim;
+      const head = await headFor(ctx, claim);
       if (await slotOf(ctx, claim.run)) return { type: "seated" };
-      if (asOf >= head.asOf) Object.assign(head, { limit, asOf });
+      learnLimit(head, claim);
       await admitQueued(ctx, head);
       const verdict = await judge(ctx, head, claim);
       const isKeptOut = verdict.type !== "seated" && verdict.type !== "passed";
@@ -136,15 +155,42 @@ export const pool = defineObject(
       return verdict;
     },
 
+    async seat(ctx, claims) {
+      if (!claims[0]) return [];
+      const head = await headFor(ctx, claims[0]);
+      const seated = new Set(
+        (
+          await slotsOf(
+            ctx,
+            claims.map(({ run }) => run),
+          )
+        ).keys(),
+      );
+      // Only `take` lets a queue in, so only it may raise the limit while there is one.
+      for (const claim of queuedIn(head.lanes) ? [] : claims) {
+        if (seated.has(claim.run)) continue;
+        learnLimit(head, claim);
+        if (!hasFreeSlot(head)) continue;
+        seat(ctx, head, claim.run);
+        seated.add(claim.run);
+      }
+      save(ctx, head);
+      return claims.map(({ run }) => seated.has(run));
+    },
+
+    async unseat(ctx, runs) {
+      const head = await ctx.get<Head>(HEAD);
+      if (!head) return null;
+      for (const [run, slot] of await slotsOf(ctx, runs)) unseat(ctx, head, run, slot);
+      return moveOn(ctx, head);
+    },
+
     async release(ctx, { run, place }) {
       const head = await ctx.get<Head>(HEAD);
       if (!head) return null;
       const slot = await slotOf(ctx, run);
-      if (slot) {
-        ctx.clear(SLOT_PREFIX + run);
-        head.live--;
-        if (slot.replaced) head.replaced--;
-      } else if (place) await withdraw(ctx, head.lanes, run, place);
+      if (slot) unseat(ctx, head, run, slot);
+      else if (place) await withdraw(ctx, head.lanes, run, place);
       return moveOn(ctx, head);
     },
 
@@ -169,5 +215,5 @@ export const pool = defineObject(
       return save(ctx, head);
     },
   },
-  { small: true },
+  { small: true, exposed: true },
 );
