@@ -1,5 +1,6 @@
+import { join } from "node:path";
+import { Client } from "undici";
 import { afterAll, expect, test } from "vitest";
-import { sql } from "../support/restate.ts";
 import { chain, serve } from "../support/stepwell.ts";
 
 const config = { workflows: [{ name: "gated", ...chain({ gate: { kind: "approval", question: "?" } }) }] };
@@ -9,21 +10,22 @@ const [fresh, older] = await Promise.all([
 ]);
 afterAll(() => Promise.all([fresh.dispose(), older.dispose()]));
 
-/** A query scans each partition by itself. */
-async function partitionsOf(served) {
-  const plans = await sql(served, "EXPLAIN SELECT key FROM state");
-  return Number(/partitions=(\d+)/.exec(plans.at(-1).plan)[1]);
+async function partitionsOf({ dataDir }) {
+  const node = new Client("http://localhost", { socketPath: join(dataDir, "restate", "stepwell", "fabric.sock") });
+  const metrics = await (await node.request({ method: "GET", path: "/metrics" })).body.text();
+  await node.close();
+  return Number(/^restate_num_partitions\S* (\d+)/m.exec(metrics)?.[1]);
 }
 
 test("a new data folder has two partitions", async () => {
-  expect(await partitionsOf(fresh)).toBe(2);
+  await expect.poll(() => partitionsOf(fresh)).toBe(2);
 });
 
 test("a data folder that began with four partitions keeps them, and its waiting runs go on", async () => {
   const runs = await Promise.all(Array.from({ length: 12 }, () => older.begin("gated")));
   older.options.env = {};
   await older.crash();
-  expect(await partitionsOf(older)).toBe(4);
+  await expect.poll(() => partitionsOf(older)).toBe(4);
   for (const { id } of runs) {
     await older.answer((await older.gates(id))[0], { decision: "approve" });
     expect((await older.ended(id)).status).toBe("completed");
