@@ -6,6 +6,7 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { Attempt } from "../src/outbound/attempt.ts";
 import { perform } from "../src/outbound/perform.ts";
 import type { CallRequest, CallResult } from "../src/protocol/calls.ts";
 import { inMib, MIB } from "../src/values/limits.ts";
@@ -27,7 +28,7 @@ const KEEP_UNADOPTED_MS = 3_600_000;
 export type Measured = { result: CallResult; bytes: number };
 export type QuickOutcome = { at: number } & (({ type: "answered" } & Measured) | { type: "slow" | "detached" });
 
-type Flying = { answer: Promise<Measured>; controller: AbortController };
+type Flying = { answer: Promise<Measured>; attempt: Attempt };
 
 const keyOf = ({ run, ticket }: Pick<CallRequest, "run" | "ticket">): string => `${run} ${ticket}`;
 const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
@@ -60,14 +61,14 @@ export class Caller {
 
     const flying = this.#launch(request);
     let timer: NodeJS.Timeout | undefined;
-    const patience = new Promise<undefined>((resolve) => {
+    const measured = await new Promise<Measured | undefined>((resolve, reject) => {
       timer = setTimeout(() => resolve(undefined), DETACH_AFTER_MS);
+      flying.answer.then(resolve, reject);
     });
-    const measured = await Promise.race([flying.answer, patience]);
     clearTimeout(timer);
     if (measured && measured.bytes <= MAX_QUICK_BYTES) {
       this.#flying.delete(keyOf(request));
-      return { type: "answered", ...measured, at: Date.now() };
+      return { type: "answered", result: measured.result, bytes: measured.bytes, at: Date.now() };
     }
     this.#quickSites.delete(request.site);
     void this.#mind(request, flying);
@@ -80,16 +81,16 @@ export class Caller {
 
   /** Makes the call, or adopts it if this process has it under way. */
   async complete(request: CallRequest, signal: AbortSignal): Promise<CallResult> {
-    const { answer, controller } = this.#launch(request);
+    const { answer, attempt } = this.#launch(request);
     this.#flying.delete(keyOf(request));
-    if (signal.aborted) controller.abort();
-    signal.addEventListener("abort", () => controller.abort());
+    if (signal.aborted) attempt.abort();
+    signal.addEventListener("abort", () => attempt.abort());
     return (await answer).result;
   }
 
   /** Stops a call that no `Effect` has adopted. */
   abort(run: string, ticket: string): void {
-    this.#flying.get(keyOf({ run, ticket }))?.controller.abort();
+    this.#flying.get(keyOf({ run, ticket }))?.attempt.abort();
     this.#flying.delete(keyOf({ run, ticket }));
   }
 
@@ -101,18 +102,19 @@ export class Caller {
   }
 
   #launch(request: CallRequest): Flying {
-    const known = this.#flying.get(keyOf(request));
+    const key = keyOf(request);
+    const known = this.#flying.get(key);
     if (known) return known;
-    const controller = new AbortController();
-    const flying = { controller, answer: this.#measure(request, controller) };
-    this.#flying.set(keyOf(request), flying);
+    const attempt = new Attempt();
+    const flying = { attempt, answer: this.#measure(request, attempt) };
+    this.#flying.set(key, flying);
     return flying;
   }
 
-  async #measure(request: CallRequest, controller: AbortController): Promise<Measured> {
+  async #measure(request: CallRequest, attempt: Attempt): Promise<Measured> {
     const { telemetry, outbound } = this.host;
     const startedAt = performance.now();
-    const result = await telemetry.observeCall(request, () => perform(request, outbound(), controller));
+    const result = await telemetry.observeCall(request, () => perform(request, outbound(), attempt));
     const tookMs = performance.now() - startedAt;
     const bytes = sizeOf(result);
     if (tookMs > NO_LONGER_QUICK_MS || bytes > MAX_QUICK_BYTES) this.#quickSites.delete(request.site);

@@ -1,5 +1,6 @@
 /** A call that a keeper needs. The keeper is free meanwhile, and gets the result as a letter. */
 import * as restate from "@restatedev/restate-sdk";
+import { Attempt } from "../src/outbound/attempt.ts";
 import { perform } from "../src/outbound/perform.ts";
 import type { CallResult } from "../src/protocol/calls.ts";
 import { filled } from "../src/protocol/letters.ts";
@@ -11,11 +12,11 @@ const INTERRUPTED: CallResult = { type: "interrupted" };
 
 /** These calls only read, and may wait long for news, so `closing` breaks them off. */
 export function courierService(host: Host, closing: AbortSignal): restate.ServiceDefinition<string, unknown> {
-  const attempts = new Set<AbortController>();
+  const attempts = new Set<Attempt>();
   closing.addEventListener("abort", () => attempts.forEach((attempt) => void attempt.abort()));
 
   async function call(ctx: restate.Context, { reply, ...request }: InputOf<"Courier", "call">): Promise<null> {
-    const attempt = new AbortController();
+    const attempt = new Attempt();
     const making = async (): Promise<CallResult> => {
       if (closing.aborted) return INTERRUPTED;
       ctx.request().attemptCompletedSignal.addEventListener("abort", () => attempt.abort());

@@ -14,12 +14,29 @@ export type Landing = { ticket: string } & Ending;
 
 /** A question has no request. */
 type Flight = { ticket: string; request?: CallRequest; ending?: Ending };
-type Arrival = { flights: Flight[]; landed: Flight[] };
+
+/** One journal entry that the slice waits for. */
+interface Entry {
+  flights: Flight[];
+  promise: restate.RestatePromise<unknown>;
+  land(value: unknown): Flight[];
+  /** The promise as it runs in a race. Most entries are awaited alone, which costs the SDK less. */
+  racer?: restate.RestatePromise<[Entry, unknown]>;
+}
+
+/** Neither a call nor a question fails but by a fault of Restate's, which the slice passes on. */
+function racerOf(entry: Entry): restate.RestatePromise<[Entry, unknown]> {
+  entry.racer ??= entry.promise.map((value, failure): [Entry, unknown] => {
+    if (failure) throw failure;
+    return [entry, value];
+  });
+  return entry.racer;
+}
 
 export class Flights {
   /** Neither taken nor dropped yet, by ticket. */
   readonly #open = new Map<string, Flight>();
-  readonly #awaited = new Map<Flight[], restate.RestatePromise<Arrival>>();
+  #awaited: Entry[] = [];
   /** Calls that no journal entry covers yet. */
   readonly #ungathered: Flight[] = [];
   readonly #landed: Flight[] = [];
@@ -79,12 +96,13 @@ export class Flights {
   async #arrive(): Promise<void> {
     const calls = this.#ungathered.splice(0).filter(this.#isOpen);
     if (calls.length) this.#gather(calls);
-    const awaited = [...this.#awaited].flatMap(([flights, arrival]) => (flights.some(this.#isOpen) ? [arrival] : []));
+    const awaited = this.#awaited.filter(({ flights }) => flights.some(this.#isOpen));
     const [first, second] = awaited;
-    const { flights, landed } = await (first && !second ? first : restate.RestatePromise.race(awaited));
-    this.#awaited.delete(flights);
-    this.#landed.push(...landed);
-    this.#ungathered.push(...flights.filter(({ ending }) => !ending));
+    const [entry, value] =
+      first && !second ? [first, await first.promise] : await restate.RestatePromise.race(awaited.map(racerOf));
+    this.#awaited = awaited.filter((other) => other !== entry);
+    this.#landed.push(...entry.land(value));
+    this.#ungathered.push(...entry.flights.filter(({ ending }) => !ending));
   }
 
   #gather(calls: Flight[]): void {
@@ -101,12 +119,7 @@ export class Flights {
     );
   }
 
-  /** Neither a call nor a question fails but by a fault of Restate's, which the slice passes on. */
   #await<Value>(flights: Flight[], promise: restate.RestatePromise<Value>, land: (value: Value) => Flight[]): void {
-    const arrival = promise.map((value, failure) => {
-      if (failure) throw failure;
-      return { flights, landed: land(value as Value) };
-    });
-    this.#awaited.set(flights, arrival);
+    this.#awaited.push({ flights, promise, land });
   }
 }

@@ -27,6 +27,8 @@ export class Gatherer {
   async gather(invocation: string, requests: CallRequest[], known: Map<string, QuickOutcome>): Promise<Gathered> {
     if (!requests.length) return [];
     const keyOf = ({ ticket }: CallRequest): string => `${invocation} ${ticket}`;
+    const [only, other] = requests;
+    if (only && !other && !known.size && !this.#left.size) return [[only.ticket, await this.caller.tryQuick(only)]];
     const attempts = requests.map(
       (request) => this.#left.get(keyOf(request)) ?? this.#begin(request, known.get(request.ticket)),
     );

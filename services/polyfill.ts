@@ -2,9 +2,13 @@
 if (!("withResolvers" in Promise)) {
   Object.assign(Promise, {
     withResolvers(): object {
-      const resolvers = {};
-      const promise = new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject }));
-      return Object.assign(resolvers, { promise });
+      let resolve: unknown;
+      let reject: unknown;
+      const promise = new Promise((fulfil, fail) => {
+        resolve = fulfil;
+        reject = fail;
+      });
+      return { promise, resolve, reject };
     },
   });
 }

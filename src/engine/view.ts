@@ -47,12 +47,12 @@ function waitOf({ timers }: RunState, scope: string, step: StepState): Pick<Step
   return { waitsFor: flight.waitsFor, dueAt: ending?.at };
 }
 
-const viewWithAddress = (run: RunState, scope: string, step: StepState): StepView => ({
-  ...viewOfStep(step, prefixOf(scope) + step.id),
-  ...waitOf(run, scope, step),
-  ...addressOf(run, scope, step),
-  compensation: step.compensation,
-});
+function viewWithAddress(run: RunState, scope: string, step: StepState): StepView {
+  const view = viewOfStep(step, (scope && prefixOf(scope)) + step.id);
+  return Object.assign(view, waitOf(run, scope, step), addressOf(run, scope, step), {
+    compensation: step.compensation,
+  });
+}
 
 export const viewOf = (state: RunState): RunView => ({
   ...summaryOf(state),

@@ -1,6 +1,7 @@
 /** One request and its whole reply. It dispatches by hand, since a stream for each reply would cost more than the step. */
 import type { Dispatcher } from "undici";
 import { inMib, MAX_VALUE_BYTES } from "../values/limits.ts";
+import type { Abortable } from "./attempt.ts";
 import { FinalError } from "./failures.ts";
 
 export class ReplyTooLargeError extends FinalError {
@@ -15,7 +16,7 @@ export type Head = { status: number; headers: Record<string, string> };
 export function exchange(
   dispatcher: Dispatcher,
   request: Dispatcher.DispatchOptions,
-  signal: AbortSignal,
+  signal: Abortable,
   isEnough: (head: Head) => boolean,
 ): Promise<Head & { bytes: Buffer }> {
   return new Promise((resolve, reject) => {
@@ -25,13 +26,13 @@ export function exchange(
     let underWay: Dispatcher.DispatchController | undefined;
     function giveUp(): void {
       reject(signal.reason);
-      underWay?.abort(signal.reason);
+      underWay?.abort(signal.reason as Error);
     }
     function finish(): void {
       signal.removeEventListener("abort", giveUp);
       resolve({ status: head.status, headers: head.headers, bytes: Buffer.concat(chunks) });
     }
-    signal.throwIfAborted();
+    if (signal.aborted) throw signal.reason;
     signal.addEventListener("abort", giveUp);
     dispatcher.dispatch(request, {
       onRequestStart(controller) {

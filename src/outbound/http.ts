@@ -10,6 +10,7 @@ import { charsetOf, decodeText } from "../values/charsets.ts";
 import { MAX_VALUE_BYTES } from "../values/limits.ts";
 import { isWithin } from "../values/within.ts";
 import { publicConnector } from "./addresses.ts";
+import type { Abortable } from "./attempt.ts";
 import { exchange, type Head, ReplyTooLargeError } from "./exchange.ts";
 import { FinalError } from "./failures.ts";
 import type { Secrets } from "./secrets.ts";
@@ -80,7 +81,7 @@ const ASCII = /^[ -~]*$/;
 const redirects = ({ status, headers }: Head): boolean => headers.location !== undefined && REDIRECTS.includes(status);
 
 /** With a `base`, no redirect may lead out of it. */
-export async function sendHttp(call: HttpCall, secrets: Secrets, signal: AbortSignal, base?: URL): Promise<HttpReply> {
+export async function sendHttp(call: HttpCall, secrets: Secrets, signal: Abortable, base?: URL): Promise<HttpReply> {
   let hop = firstHop(call, secrets);
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const { url, method, body } = hop;

@@ -6,6 +6,7 @@ import { formatDuration } from "../values/duration.ts";
 import type { Json } from "../values/json.ts";
 import type { Peer } from "./a2a/peers.ts";
 import { callAction } from "./actions.ts";
+import { Attempt } from "./attempt.ts";
 import { type Connector, findConnector, sendThrough } from "./connectors.ts";
 import { causeOf, FinalError, ModelError, UnconfiguredError } from "./failures.ts";
 import { sendHttp } from "./http.ts";
@@ -24,13 +25,14 @@ export interface OutboundSettings extends McpSettings, ModelSettings {
   connectors?: Record<string, Connector>;
 }
 
-function dispatch(call: Call, settings: OutboundSettings, secrets: Secrets, signal: AbortSignal): Promise<Json> {
+function dispatch(call: Call, settings: OutboundSettings, secrets: Secrets, attempt: Attempt): Promise<Json> {
+  if (call.type === "http" && call.connector === undefined) return sendHttp(call, secrets, attempt);
+  const { signal } = attempt;
   switch (call.type) {
     case "built-in":
       return settings.builtIn?.(call, signal) ?? Promise.reject(new FinalError("there are no built-in tools here"));
     case "http":
-      if (call.connector === undefined) return sendHttp(call, secrets, signal);
-      return sendThrough(findConnector(settings.connectors ?? {}, call.connector), call, secrets, signal);
+      return sendThrough(findConnector(settings.connectors ?? {}, call.connector as string), call, secrets, signal);
     case "action":
       return callAction(call, settings, secrets, signal);
     case "mcp":
@@ -52,19 +54,18 @@ const TIMED_OUT = new Error("timed out");
 export async function perform(
   request: Pick<CallRequest, "call" | "timeoutMs">,
   settings: OutboundSettings,
-  attempt: AbortController = new AbortController(),
+  attempt: Attempt = new Attempt(),
 ): Promise<CallResult> {
   const secrets = new Secrets(settings.directory);
-  const { signal } = attempt;
   const timer = setTimeout(() => attempt.abort(TIMED_OUT), request.timeoutMs);
   try {
-    signal.throwIfAborted();
-    return { type: "reply", value: secrets.mask(await dispatch(request.call, settings, secrets, signal)) };
+    if (attempt.aborted) throw attempt.reason;
+    return { type: "reply", value: secrets.mask(await dispatch(request.call, settings, secrets, attempt)) };
   } catch (error) {
-    if (signal.reason === TIMED_OUT) {
+    if (attempt.reason === TIMED_OUT) {
       return { type: "error", error: `timed out after ${formatDuration(request.timeoutMs)}`, timedOut: true };
     }
-    if (signal.aborted) return { type: "error", error: "the call was aborted" };
+    if (attempt.aborted) return { type: "error", error: "the call was aborted" };
     if (error instanceof UnconfiguredError)
       return { type: "error", error: error.message, final: true, unsent: request.call };
     if (error instanceof ModelError) {

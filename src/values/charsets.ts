@@ -6,6 +6,7 @@ const UTF8 = new TextDecoder();
 /** Undefined for UTF-8, and for a name that is not known. */
 export function charsetOf(contentType: string): string | undefined {
   const [, name] = /;\s*charset="?([\w:.-]+)/i.exec(contentType) ?? [];
+  if (name === undefined || name.toLowerCase() === "utf-8") return undefined;
   try {
     const { encoding } = new TextDecoder(name);
     return encoding === "utf-8" ? undefined : encoding;

@@ -1,6 +1,7 @@
 /** A deployment on the virtual clock whose watches really ask their servers. */
 import { expect } from "vitest";
 import { policyOf } from "../../src/config/settings.ts";
+import { Attempt } from "../../src/outbound/attempt.ts";
 import { perform } from "../../src/outbound/perform.ts";
 import { filled } from "../../src/protocol/letters.ts";
 import { around, load, recordOf } from "../support/virtual.ts";
@@ -14,7 +15,7 @@ export async function watching(config, documents = []) {
   let sent = 0;
 
   async function carry({ reply, ...request }) {
-    const attempt = new AbortController();
+    const attempt = new Attempt();
     attempts.add(attempt);
     const result = await perform(request, self.settings, attempt);
     if (attempts.delete(attempt)) replies.push({ reply, result });

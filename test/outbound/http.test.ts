@@ -1,6 +1,7 @@
 import { createHmac } from "node:crypto";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { afterAll, describe, expect, test, vi } from "vitest";
+import { Attempt } from "../../src/outbound/attempt.ts";
 import { MAX_VALUE_BYTES } from "../../src/values/limits.ts";
 import { Remote } from "../support/remote.ts";
 import { secret, send } from "./calling.ts";
@@ -156,7 +157,7 @@ describe("calls that do not end well", () => {
   });
 
   test("an abort hangs up, and is no timeout; once aborted, nothing is sent", async () => {
-    const stop = new AbortController();
+    const stop = new Attempt();
     const url = remote.on("/held", () => {});
     const result = send(url, { attempt: stop });
     const call = await remote.called("/held");
