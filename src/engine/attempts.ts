@@ -138,7 +138,16 @@ export function takeOff(machine: Machine, place: Place, on: Flight["on"], memo?:
   return flight;
 }
 
-export async function act(machine: Machine, place: Place, action: Action): Promise<void> {
+async function spend(
+  machine: Machine,
+  place: Place,
+  { tokens, ending }: Extract<Action, { type: "spend" }>,
+): Promise<void> {
+  countTokens(machine, place, tokens);
+  if (!(await stopsAtLimit(machine, place, 0))) await act(machine, place, ending);
+}
+
+export function act(machine: Machine, place: Place, action: Action): void | Promise<void> {
   const { state: run, now } = machine;
   if (place.state.flight?.part && (action.type === "done" || action.type === "fail"))
     return endPart(machine, place, action);
@@ -167,8 +176,7 @@ export async function act(machine: Machine, place: Place, action: Action): Promi
     case "consult":
       return consult(machine, place, action);
     case "spend":
-      countTokens(machine, place, action.tokens);
-      return (await stopsAtLimit(machine, place, 0)) ? undefined : act(machine, place, action.ending);
+      return spend(machine, place, action);
     case "gate": {
       const { terms } = action;
       const ticket = place.waitTicket;

@@ -11,7 +11,18 @@ import { sha256 } from "../values/text.ts";
 const MAX_INLINE_BYTES = 2048;
 const MAX_TAIL_BYTES = 32 * 1024;
 
+export type Outcome<Value> = { value: Value } | { error: unknown };
+
 export const emptyLog = (): Log => ({ length: 0, bytes: 0, pages: [], tail: [], tailBytes: 0 });
+
+const isScalar = (value: Json): boolean =>
+  typeof value === "string" || typeof value === "boolean" || (Number.isFinite(value) && !Object.is(value, -0));
+
+/** What parsing the value's text would give. */
+function reread(value: Json, text: string): Json {
+  if (isScalar(value)) return value;
+  return Array.isArray(value) && value.every(isScalar) ? value.slice() : JSON.parse(text);
+}
 
 export class Data {
   /** The text of each page made since the driver last took them. */
@@ -26,14 +37,14 @@ export class Data {
     private readonly inlineMaxBytes: number,
   ) {}
 
-  /** Values are always parsed again from their text, so they are the same before and after a save. */
+  /** Values are kept as their text would give them, so they are the same before and after a save. */
   store(value: Json, maxBytes: number): Stored {
     checkDepth(bounded(value, maxBytes));
     const text = JSON.stringify(value);
     const size = Buffer.byteLength(text);
     if (size > maxBytes) throw new Error(`the value has ${size} bytes, over the limit of ${inMib(maxBytes)}`);
     return size <= Math.min(MAX_INLINE_BYTES, this.inlineMaxBytes)
-      ? { value: JSON.parse(text) }
+      ? { value: reread(value, text) }
       : { page: this.#addPage(text), size };
   }
 
@@ -45,8 +56,8 @@ export class Data {
   append(log: Log, entry: Json): void {
     const text = JSON.stringify(entry);
     // Most logs keep one entry, and a push would make room for seventeen.
-    if (log.tail.length) log.tail.push(JSON.parse(text));
-    else log.tail = [JSON.parse(text)];
+    if (log.tail.length) log.tail.push(reread(entry, text));
+    else log.tail = [reread(entry, text)];
     log.length++;
     log.bytes += text.length;
     log.tailBytes += text.length;
@@ -80,19 +91,20 @@ export class Data {
   }
 
   /** Runs `compute`, which must have no side effects, until it has had every page that it reads. */
-  async using<Value>(compute: () => Value | Promise<Value>): Promise<{ value: Value } | { error: unknown }> {
-    for (;;) {
-      let outcome: { value: Value } | { error: unknown };
-      try {
-        const result = compute();
-        outcome = { value: result instanceof Promise ? await result : result };
-      } catch (error) {
-        outcome = { error };
-      }
-      if (!this.#missing.size) return outcome;
-      for (const page of this.#missing) this.#loaded.set(page, await this.readPage(page));
-      this.#missing.clear();
+  using<Value>(compute: () => Value | Promise<Value>): Outcome<Value> | Promise<Outcome<Value>> {
+    const conclude = (outcome: Outcome<Value>): Outcome<Value> | Promise<Outcome<Value>> =>
+      this.#missing.size ? this.#loadMissing().then(() => this.using(compute)) : outcome;
+    let result: Value | Promise<Value>;
+    try {
+      result = compute();
+    } catch (error) {
+      return conclude({ error });
     }
+    if (!(result instanceof Promise)) return conclude({ value: result });
+    return result.then(
+      (value) => conclude({ value }),
+      (error) => conclude({ error }),
+    );
   }
 
   /** As `using`, for a read that cannot fail by any fault of the workflow's. */
@@ -114,6 +126,11 @@ export class Data {
       this.unsaved.set(page, text);
       this.unsavedBytes += text.length;
     }
+  }
+
+  async #loadMissing(): Promise<void> {
+    for (const page of this.#missing) this.#loaded.set(page, await this.readPage(page));
+    this.#missing.clear();
   }
 
   #addPage(text: string): string {

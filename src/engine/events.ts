@@ -109,7 +109,7 @@ async function onResult(machine: Machine, { ticket, result, aborted }: EventOf<"
   return act(machine, place, failForGood("a crash interrupted the call, and on_replay: fail forbids sending it again"));
 }
 
-function onGate(machine: Machine, place: Place, outcome: GateOutcome): Promise<void> {
+async function onGate(machine: Machine, place: Place, outcome: GateOutcome): Promise<void> {
   if (outcome.type !== "decided") return act(machine, place, timedOut(place));
   const { votes } = outcome;
   const gate = gateIdOf(machine.state, place.waitTicket);

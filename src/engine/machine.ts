@@ -136,8 +136,8 @@ export class Machine {
     if (isSettled(status)) state.undo = state.unanswered = undefined;
     if (scope.owner && scope.state.undoes?.site === scope.owner.step.id) scope.owner.state.compensation = step;
     // The run's record shows the outputs of the top level.
-    const listed = scope.owner ? step : { ...step, output: undefined };
-    this.history.push({ at: this.now, type: "step", step: listed, trace: takeTrace(place) });
+    if (!scope.owner) step.output = undefined;
+    this.history.push({ at: this.now, type: "step", step, trace: takeTrace(place) });
   }
 
   tell(letters: Letter[] = []): void {

@@ -36,7 +36,7 @@ export function leavePart(machine: Machine, place: Place): void {
   delete flight.part;
 }
 
-export function endPart(machine: Machine, place: Place, ending: Success | Failure): Promise<void> {
+export async function endPart(machine: Machine, place: Place, ending: Success | Failure): Promise<void> {
   if (ending.type === "done") machine.tell(ending.tell);
   const outcome = ending.type === "done" ? { type: ending.type, output: ending.output } : ending;
   leavePart(machine, place);

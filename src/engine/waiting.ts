@@ -47,7 +47,7 @@ export function hearReply(machine: Machine, place: Place, value: Json): Promise<
   });
 }
 
-export function expire(machine: Machine, place: Place): Promise<void> {
+export async function expire(machine: Machine, place: Place): Promise<void> {
   const { step, state } = place;
   leavePart(machine, place);
   if (!step.kind.onTimeout) return act(machine, place, timedOut(place));

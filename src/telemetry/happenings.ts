@@ -5,7 +5,11 @@ import { CALLBACK_PREFIX } from "../protocol/webhooks.ts";
 
 export type Observed = RunSummary & Traced & { start: string };
 
-export type EndedStep = StepView & { ticket: string; startedAt: number; finishedAt: number };
+export type EndedStep = Pick<StepView, "id" | "kind" | "status" | "attempt" | "error"> & {
+  ticket: string;
+  startedAt: number;
+  finishedAt: number;
+};
 
 export type Happening =
   | { type: "run.started" }
@@ -22,8 +26,10 @@ function happeningOf(entry: HistoryEntry): Happening | undefined {
   if (!isSettled(step.status))
     return step.status === "suspended" && step.error ? { type: "step.retrying", step } : undefined;
   // Left out: a step that never began, one that a retry kept, and the late reply to one that has ended already.
-  if (step.startedAt === undefined || step.kept || !trace) return undefined;
-  return { type: "step.ended", step: { ...step, ticket: trace.ticket, startedAt: step.startedAt, finishedAt: at } };
+  const { id, kind, status, attempt, error, startedAt, kept } = step;
+  if (startedAt === undefined || kept || !trace) return undefined;
+  const ended = { id, kind, status, attempt, error, ticket: trace.ticket, startedAt, finishedAt: at };
+  return { type: "step.ended", step: ended };
 }
 
 export function* happeningsIn(history: HistoryEntry[], isFirst: boolean): Generator<Happening> {
