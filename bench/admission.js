@@ -16,11 +16,12 @@ const { api, outputOf, stop } = await startStepwell({
   workflows: [
     chainOf("unlimited", remote, CALLS),
     chainOf("limited", remote, CALLS, { concurrency: { max_runs: 1024 } }),
+    chainOf("four", remote, CALLS, { concurrency: { max_runs: 4 } }),
     queued,
   ],
 });
 
-const rounds = { unlimited: [], limited: [] };
+const rounds = { unlimited: [], limited: [], four: [] };
 for (let round = 0; round < 4; round++) {
   for (const [name, rates] of Object.entries(rounds)) {
     const run = async () => assert.equal(await outputOf(name), CALLS);
@@ -28,9 +29,9 @@ for (let round = 0; round < 4; round++) {
     if (round) rates.push(perSecond);
   }
 }
-const [unlimited, limited] = Object.values(rounds).map(median);
+const [unlimited, limited, four] = Object.values(rounds).map(median);
 console.log(
-  `runs/s at 32: unlimited ${unlimited.toFixed(0)}, max_runs 1024 ${limited.toFixed(0)} (${(limited / unlimited).toFixed(2)})`,
+  `runs/s at 32: unlimited ${unlimited.toFixed(0)}, max_runs 1024 ${limited.toFixed(0)} (${(limited / unlimited).toFixed(2)}), max_runs 4 ${four.toFixed(0)}`,
 );
 
 /** Runs that wait for an approval hold every slot while the queue fills. */
