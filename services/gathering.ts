@@ -28,7 +28,9 @@ export class Gatherer {
     if (!requests.length) return [];
     const keyOf = ({ ticket }: CallRequest): string => `${invocation} ${ticket}`;
     const [only, other] = requests;
-    if (only && !other && !known.size && !this.#left.size) return [[only.ticket, await this.caller.tryQuick(only)]];
+    // Most entries are for one new call, which has nothing to wait for.
+    if (only && !other && !known.size && !this.#left.has(keyOf(only)))
+      return [[only.ticket, await this.caller.tryQuick(only)]];
     const attempts = requests.map(
       (request) => this.#left.get(keyOf(request)) ?? this.#begin(request, known.get(request.ticket)),
     );

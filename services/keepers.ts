@@ -72,7 +72,8 @@ export function keeperService(host: Host, keeper: Keeper) {
       return restate.service({ name, options, handlers: handlersAs((handle) => handle) });
     case "object": {
       const handlers = handlersAs((handle, name) => {
-        const terms = keeper.reads?.includes(name) ? READS : {};
+        const isHidden = Array.isArray(keeper.exposed) && !keeper.exposed.includes(name);
+        const terms = isHidden ? { ingressPrivate: true } : keeper.reads?.includes(name) ? READS : {};
         return keeper.shared?.includes(name) ? object.shared(terms, handle) : object.exclusive(terms, handle);
       });
       return restate.object({ name, options: { ...options, enableLazyState: !keeper.small }, handlers });

@@ -21,6 +21,8 @@ export interface Saved {
   watchers: Watcher[];
   observer?: Letter;
   historyPages: number;
+  /** The pools that other runs were asking too when this one took its slots. */
+  busyPools?: string[];
   /** The process that a run which is not durable belongs to. */
   process?: string | null;
 }

@@ -4,17 +4,19 @@ import type { Claim } from "../src/protocol/admission.ts";
 import type { Letter } from "../src/protocol/letters.ts";
 import { Former } from "./former.ts";
 import type { Peers } from "./handlers.ts";
+import type { Saved } from "./records.ts";
 import type { Usher } from "./usher.ts";
 
+export const isRelease = ({ service, handler }: Letter): boolean => service === "Pool" && handler === "release";
+
 export class Seating {
-  /** The pools that were busy when this slice took their slots. To any other, a letter is quicker. */
-  readonly #busy = new Set<string>();
   readonly #releases: Letter[] = [];
 
   constructor(
     private readonly ctx: restate.ObjectContext,
     private readonly peers: Peers,
     private readonly usher: Usher,
+    private readonly saved: Saved,
   ) {}
 
   /** Takes a free slot in place of this letter to a pool, and gives the time. */
@@ -26,15 +28,14 @@ export class Seating {
       const isBusy = arrivals.isBusy(pool);
       return mayTry && (await arrivals.join(pool, input as Claim)) ? { at: Date.now(), isBusy } : null;
     });
-    if (seat?.isBusy) this.#busy.add(pool);
+    if (seat?.isBusy) this.saved.busyPools = [...(this.saved.busyPools ?? []), pool];
     return seat?.at;
   }
 
-  /** True if this letter gives back a slot that `leave` will see to. */
-  keeps(letter: Letter): boolean {
-    const isKept = letter.service === "Pool" && letter.handler === "release" && this.#busy.has(letter.key ?? "");
-    if (isKept) this.#releases.push(letter);
-    return isKept;
+  /** A busy pool gets its slot back in `leave`. For any other, the letter is quicker. */
+  release(letter: Letter): void {
+    if (this.saved.busyPools?.includes(letter.key ?? "")) this.#releases.push(letter);
+    else this.peers.post(letter);
   }
 
   /** After the save, so that the run has ended before another has its slot. */

@@ -32,7 +32,7 @@ import { type Host, Peers } from "./handlers.ts";
 import type { Saved } from "./records.ts";
 import { actsOfEvent, recordActs } from "./reporting.ts";
 import { Saver } from "./saving.ts";
-import { Seating } from "./seating.ts";
+import { isRelease, Seating } from "./seating.ts";
 
 /** With the second that its last call may take, an event waits under two. Less would split slices on a busy machine. */
 const BUDGET = { ms: 800, calls: 200, bytes: 4 * MIB };
@@ -41,7 +41,6 @@ export class Slice {
   readonly #peers: Peers;
   readonly #ephemeral: Ephemeral;
   readonly #flights: Flights;
-  readonly #seating: Seating;
   readonly #spent = { ms: 0, calls: 0, bytes: 0 };
   readonly #startedAt: number;
   readonly #moment: Moment;
@@ -49,6 +48,7 @@ export class Slice {
   #stood?: string;
   #saver!: Saver;
   #errands!: Errands;
+  #seating!: Seating;
   #saved!: Saved;
   #run!: Run;
 
@@ -62,7 +62,6 @@ export class Slice {
     this.#peers = new Peers(ctx, host);
     this.#ephemeral = new Ephemeral(ctx, host);
     this.#flights = new Flights(ctx, caller.gatherer);
-    this.#seating = new Seating(ctx, this.#peers, caller.usher);
     this.#startedAt = moment.now;
     this.#moment = { ...moment };
   }
@@ -72,15 +71,7 @@ export class Slice {
     this.#saver = new Saver(this.ctx, this.host);
     const { readPage } = this.#saver;
     this.#run = await Run.start(this.definition, { ...request, secret }, this.#moment, readPage, this.#readMemory);
-    this.#saved = {
-      format: FORMAT,
-      run: this.#run.state,
-      effects: {},
-      continuing: false,
-      watchers: [],
-      historyPages: 0,
-    };
-    this.#errands = new Errands(this.ctx, this.host, this.#saved);
+    this.#open({ format: FORMAT, run: this.#run.state, effects: {}, continuing: false, watchers: [], historyPages: 0 });
     await this.#advance(false);
     if (this.#run.turnedAway) {
       await this.#seating.leave();
@@ -95,10 +86,9 @@ export class Slice {
   }
 
   async take(saved: Saved, event: RunEvent): Promise<Saved> {
-    this.#saved = saved;
+    this.#open(saved);
     this.#stood = STATE_OF[saved.run.status];
     this.#saver = new Saver(this.ctx, this.host, saved);
-    this.#errands = new Errands(this.ctx, this.host, saved);
     if (event.type === "continue" || event.type === "lost") saved.continuing = false;
     if (event.type === "alarm" && event.at === saved.alarm?.at) delete saved.alarm;
     if (event.type === "lost") this.#errands.dropAlarm();
@@ -113,6 +103,12 @@ export class Slice {
     const isAlone = !saved.continuing && !Object.keys(saved.effects).length;
     await this.#advance(event.type === "continue" || isAlone);
     return this.#finish();
+  }
+
+  #open(saved: Saved): void {
+    this.#saved = saved;
+    this.#errands = new Errands(this.ctx, this.host, saved);
+    this.#seating = new Seating(this.ctx, this.#peers, this.caller.usher, saved);
   }
 
   readonly #readMemory: MemoryReader = (key) => this.#peers.ask(letter("Memory", key, "get", null));
@@ -199,7 +195,8 @@ export class Slice {
         this.#spent.calls++;
         return this.#ask(command.ticket, command.letter);
       case "tell":
-        if (!this.#seating.keeps(command.letter)) this.#peers.post(command.letter);
+        if (isRelease(command.letter)) this.#seating.release(command.letter);
+        else this.#peers.post(command.letter);
         return;
       case "abort":
         if (!this.#run.awaitsReportOf(command.ticket)) this.#flights.drop(command.ticket);

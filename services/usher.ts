@@ -53,13 +53,13 @@ export class Usher {
 
   readonly arrivals = new Lines<Claim>(async (pool, claims) => {
     if (this.#full.has(pool)) return [];
-    const seated = await this.restate.call("Pool", pool, "seat", claims, this.#closing);
+    const seated = await this.restate.call("Pool", pool, "seat", claims, { signal: this.#closing.signal });
     if (seated.includes(false)) this.#full.set(pool, true);
     return seated;
   });
 
   readonly departures = new Lines<string>(async (pool, runs) => {
-    await this.restate.call("Pool", pool, "unseat", runs, this.#closing);
+    await this.restate.call("Pool", pool, "unseat", runs, { signal: this.#closing.signal });
     return runs.map(() => true);
   });
 

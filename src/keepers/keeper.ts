@@ -70,8 +70,8 @@ type Handlers<Service extends ServiceName, Given> = {
 };
 
 interface Options {
-  /** It is called through the ingress. Otherwise only other handlers can. */
-  exposed?: boolean;
+  /** It is called through the ingress, or these of an object's handlers are. Otherwise only other handlers can. */
+  exposed?: boolean | string[];
 }
 
 export interface Keeper extends Options {

@@ -64,7 +64,10 @@ export async function awaitEnd(
   return run;
 }
 
-/** Whoever has decided a gate often waits for the run next. Joining the slice that takes the decision costs no invocation. */
+/**
+ * Whoever has decided a gate often waits for the run next. Joining the slice that takes the decision costs no invocation.
+ * The gate sends the very same event under the same key, and the run takes whichever comes first.
+ */
 export function joinDecision({ restate, deciding }: Deployment, { id, run, ticket }: Gate, votes: Vote[]): void {
   const event = { type: "gate", ticket, outcome: { type: "decided", votes } } as const;
   const joining = restate

@@ -131,13 +131,20 @@ describe.concurrent("the shortcut to a free slot", () => {
     expect((await api.ended(next.id)).status).toBe("completed");
   });
 
-  test("leaves no slot behind when a crowd of runs ends in its first slice", async ({ expect }) => {
-    await queued(limited("brief", { kind: "assign", value: 1 }, { max_runs: 100 }), 0);
-    const runs = await Promise.all(Array.from({ length: 40 }, () => api.run("brief")));
-    expect(runs.map(({ status }) => status)).toEqual(Array(40).fill("completed"));
+  test.for([
+    ["first", { kind: "assign", value: 1 }],
+    ["later", { kind: "sleep", duration: "10ms" }],
+  ])("leaves no slot behind when a crowd of runs ends in a %s slice", async ([name, step], { expect }) => {
+    await queued(limited(name, step, { max_runs: 100 }), 0);
+    const runs = await Promise.all(Array.from({ length: 30 }, () => api.run(name)));
+    expect(runs.map(({ status }) => status)).toEqual(Array(30).fill("completed"));
     await expect
-      .poll(() => sql(api, "SELECT key FROM state WHERE service_key = 'brief' AND key LIKE 'run/%'"))
+      .poll(() => sql(api, `SELECT key FROM state WHERE service_key = '${name}' AND key LIKE 'run/%'`))
       .toEqual([]);
+  });
+
+  test("is all of a pool that the ingress can call", async ({ expect }) => {
+    await expect(restate.call("Pool", "closed", "resize", { limit: null })).rejects.toThrow("not public");
   });
 
   test("lets no run past a queue, even under a higher limit", async () => {

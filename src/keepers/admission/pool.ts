@@ -55,12 +55,12 @@ function learnLimit(head: Head, { limit, asOf }: Claim): void {
   if (asOf >= head.asOf) Object.assign(head, { limit, asOf });
 }
 
-function seat(ctx: Context, head: Head, run: string): void {
+function giveSlot(ctx: Context, head: Head, run: string): void {
   ctx.set(SLOT_PREFIX + run, { number: head.taken++ } satisfies Slot);
   head.live++;
 }
 
-function unseat(ctx: Context, head: Head, run: string, { replaced }: Slot): void {
+function freeSlot(ctx: Context, head: Head, run: string, { replaced }: Slot): void {
   ctx.clear(SLOT_PREFIX + run);
   head.live--;
   if (replaced) head.replaced--;
@@ -68,7 +68,7 @@ function unseat(ctx: Context, head: Head, run: string, { replaced }: Slot): void
 
 async function admitQueued(ctx: Context, head: Head): Promise<void> {
   for (const run of await dequeue(ctx, head.lanes, Math.min(roomIn(head), ADMISSIONS_AT_ONCE))) {
-    if (head.limit !== null) seat(ctx, head, run);
+    if (head.limit !== null) giveSlot(ctx, head, run);
     tell(ctx, run, { type: "admit", pool: ctx.key });
   }
   if (queuedIn(head.lanes) && roomIn(head) > 0) ctx.send(letter("Pool", ctx.key, "drain", null));
@@ -122,7 +122,7 @@ async function judge(ctx: Context, head: Head, claim: Claim): Promise<Verdict> {
   const { run, ancestors, overflow, lane } = claim;
   if (head.limit === null) return { type: "passed" };
   if (hasFreeSlot(head)) {
-    seat(ctx, head, run);
+    giveSlot(ctx, head, run);
     return { type: "seated" };
   }
   if (overflow === "pass") return { type: "passed" };
@@ -158,30 +158,25 @@ export const pool = defineObject(
     async seat(ctx, claims) {
       if (!claims[0]) return [];
       const head = await headFor(ctx, claims[0]);
-      const seated = new Set(
-        (
-          await slotsOf(
-            ctx,
-            claims.map(({ run }) => run),
-          )
-        ).keys(),
-      );
-      // Only `take` lets a queue in, so only it may raise the limit while there is one.
-      for (const claim of queuedIn(head.lanes) ? [] : claims) {
+      const runs = claims.map(({ run }) => run);
+      const seated = new Set((await slotsOf(ctx, runs)).keys());
+      for (const claim of claims) {
+        // Only `take` lets a queue in, so only it may raise the limit while there is one.
+        if (queuedIn(head.lanes)) break;
         if (seated.has(claim.run)) continue;
         learnLimit(head, claim);
         if (!hasFreeSlot(head)) continue;
-        seat(ctx, head, claim.run);
+        giveSlot(ctx, head, claim.run);
         seated.add(claim.run);
       }
       save(ctx, head);
-      return claims.map(({ run }) => seated.has(run));
+      return runs.map((run) => seated.has(run));
     },
 
     async unseat(ctx, runs) {
       const head = await ctx.get<Head>(HEAD);
       if (!head) return null;
-      for (const [run, slot] of await slotsOf(ctx, runs)) unseat(ctx, head, run, slot);
+      for (const [run, slot] of await slotsOf(ctx, runs)) freeSlot(ctx, head, run, slot);
       return moveOn(ctx, head);
     },
 
@@ -189,7 +184,7 @@ export const pool = defineObject(
       const head = await ctx.get<Head>(HEAD);
       if (!head) return null;
       const slot = await slotOf(ctx, run);
-      if (slot) unseat(ctx, head, run, slot);
+      if (slot) freeSlot(ctx, head, run, slot);
       else if (place) await withdraw(ctx, head.lanes, run, place);
       return moveOn(ctx, head);
     },
@@ -215,5 +210,5 @@ export const pool = defineObject(
       return save(ctx, head);
     },
   },
-  { small: true, exposed: true },
+  { small: true, exposed: ["seat", "unseat"] },
 );
