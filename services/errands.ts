@@ -2,9 +2,10 @@
 import * as restate from "@restatedev/restate-sdk";
 import type { CallRequest } from "../src/protocol/calls.ts";
 import { FORMAT } from "../src/protocol/format.ts";
-import type { Gate } from "../src/protocol/gates.ts";
+import { type Gate, withoutQuestion } from "../src/protocol/gates.ts";
+import type { OpenGates } from "../src/restate/open-gates.ts";
 import { SEND_GRAIN_MS } from "./alarm.ts";
-import { type Host, Peers } from "./handlers.ts";
+import type { Peers } from "./handlers.ts";
 import { closedGateKey, openGateKey, type Saved } from "./records.ts";
 
 /** A wait this short sleeps its last second, as an alarm does. */
@@ -14,18 +15,16 @@ export class Errands {
   /** Effects whose invocation ids are not known yet. They are awaited together, to spare round trips. */
   readonly #sent = new Map<string, restate.InvocationHandle>();
   readonly #closing: Promise<Gate>[] = [];
-  readonly #peers: Peers;
 
   constructor(
     private readonly ctx: restate.ObjectContext,
-    private readonly host: Host,
+    private readonly peers: Peers,
     private readonly saved: Saved,
-  ) {
-    this.#peers = new Peers(ctx, host);
-  }
+    private readonly openGates?: OpenGates,
+  ) {}
 
   sendEffect(request: CallRequest, detached: boolean): void {
-    this.#sent.set(request.ticket, this.#peers.send("Effect", undefined, "call", { request, detached }));
+    this.#sent.set(request.ticket, this.peers.send("Effect", undefined, "call", { request, detached }));
   }
 
   async learnEffectIds(): Promise<void> {
@@ -40,7 +39,7 @@ export class Errands {
 
   openGate(gate: Gate): void {
     this.ctx.set(openGateKey(gate.id), { ...gate, format: FORMAT });
-    this.host.openGates?.add(gate);
+    this.openGates?.add(gate);
   }
 
   async expireGate(id: string): Promise<void> {
@@ -49,7 +48,7 @@ export class Errands {
 
   /** A decided gate takes no more ballots, so the run's next call need not wait for its record. */
   async closeGate(id: string, decided: boolean): Promise<void> {
-    this.host.openGates?.remove(id);
+    this.openGates?.remove(id);
     const reading = this.#readGate(id);
     this.#closing.push(reading);
     if (decided) return;
@@ -60,7 +59,7 @@ export class Errands {
   async fileClosedGates(): Promise<void> {
     for (const reading of this.#closing.splice(0)) {
       const gate = await reading;
-      this.ctx.set(closedGateKey(gate.id), { ...gate, question: "", details: null });
+      this.ctx.set(closedGateKey(gate.id), withoutQuestion(gate));
       this.ctx.clear(openGateKey(gate.id));
     }
   }
@@ -79,8 +78,8 @@ export class Errands {
 
   #sendAlarm(at: number, inMs: number): restate.InvocationHandle {
     const { key } = this.ctx;
-    if (inMs > EXACT_WAIT_MS) return this.#peers.send("Run", key, "event", { type: "alarm", at }, at);
-    return this.#peers.send("Run", key, "ring", { at }, inMs > SEND_GRAIN_MS ? at - SEND_GRAIN_MS : undefined);
+    if (inMs > EXACT_WAIT_MS) return this.peers.send("Run", key, "event", { type: "alarm", at }, at);
+    return this.peers.send("Run", key, "ring", { at }, inMs > SEND_GRAIN_MS ? at - SEND_GRAIN_MS : undefined);
   }
 
   #cancel(invocation: string | undefined): void {
@@ -92,6 +91,6 @@ export class Errands {
   }
 
   #cast({ id, run, ticket, required, deadlineAt }: Gate, type: "timeout" | "withdrawn"): void {
-    this.#peers.send("Gate", id, "cast", { run, ticket, required, deadlineAt, ballot: { type } });
+    this.peers.send("Gate", id, "cast", { run, ticket, required, deadlineAt, ballot: { type } });
   }
 }

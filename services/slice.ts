@@ -107,7 +107,7 @@ export class Slice {
 
   #open(saved: Saved): void {
     this.#saved = saved;
-    this.#errands = new Errands(this.ctx, this.host, saved);
+    this.#errands = new Errands(this.ctx, this.#peers, saved, this.host.openGates);
     this.#seating = new Seating(this.ctx, this.#peers, this.caller.usher, saved);
   }
 

@@ -6,6 +6,7 @@ import { holds } from "../expressions/fields.ts";
 import { overlay } from "../expressions/lazy.ts";
 import type { StepContext } from "../kinds/kind.ts";
 import type { JsonObject } from "../values/json.ts";
+import type { Outcome } from "./data.ts";
 import type { Machine } from "./machine.ts";
 import { tokenLimitOf } from "./models/tokens.ts";
 import { namesAt } from "./names.ts";
@@ -87,7 +88,7 @@ export async function compute<Value>(
   machine: Machine,
   place: Place,
   body: (context: StepContext, environment: Environment) => Value | Promise<Value>,
-): Promise<{ value: Value } | { error: unknown }> {
+): Promise<Outcome<Value>> {
   let environment!: Environment;
   let recall: Recall | undefined;
   const attempt = (): Value | Promise<Value> => {

@@ -154,7 +154,10 @@ export class Machine {
     for (const key in flight.open) this.closeScope(this.scope(key) as Scope);
     if (flight.on === "call" && !answered) this.commands.push({ type: "abort", ticket: place.callTicket });
     if (flight.on === "gate") this.closeGate(place, answered);
-    if (flight.watches) this.state.watching = this.state.watching?.filter((other) => other !== place.ticket);
+    if (flight.watches) {
+      const { ticket } = place;
+      this.state.watching = this.state.watching?.filter((other) => other !== ticket);
+    }
     if (this.state.pauses) endStepPause(this, place.ticket);
     this.tell(flight.leave);
     this.tell(flight.abandon);

@@ -10,7 +10,8 @@ import { sha256 } from "../values/text.ts";
 import type { RunState, ScopeState, StepState } from "./state.ts";
 
 /** What the scoped ids of a scope's steps start with, such as `each[3].`. */
-export const prefixOf = (key: string): string => key.replaceAll(/[#@]\d+/g, "").replaceAll("/", ".");
+export const prefixOf = (key: string): string =>
+  key === "" ? key : key.replaceAll(/[#@]\d+/g, "").replaceAll("/", ".");
 
 export const ticketOf = (scope: string, { id, pass, attempt }: StepState): string => `${scope}${id}#${pass}@${attempt}`;
 

@@ -48,7 +48,7 @@ function waitOf({ timers }: RunState, scope: string, step: StepState): Pick<Step
 }
 
 function viewWithAddress(run: RunState, scope: string, step: StepState): StepView {
-  const view = viewOfStep(step, (scope && prefixOf(scope)) + step.id);
+  const view = viewOfStep(step, prefixOf(scope) + step.id);
   return Object.assign(view, waitOf(run, scope, step), addressOf(run, scope, step), {
     compensation: step.compensation,
   });

@@ -61,6 +61,9 @@ export function refusalOf(ballot: Ballot, before: Ballot[], required: number): C
   return repeats ? { type: "repeated" } : undefined;
 }
 
+/** What an answer is checked against. The question and its details may be large, and are the run's data. */
+export const withoutQuestion = (gate: Gate): Gate => ({ ...gate, question: "", details: null });
+
 export const runOfGate = (id: string): string => id.split(".", 1)[0] ?? "";
 
 /** Its page in the console. */

@@ -3,14 +3,14 @@
  * slice fills it, since no other sees each gate close. A gate that is not here may be open all the same.
  */
 import { LRUCache } from "lru-cache";
-import type { Gate } from "../protocol/gates.ts";
+import { type Gate, withoutQuestion } from "../protocol/gates.ts";
 import { MIB } from "../values/limits.ts";
 
 export class OpenGates {
   readonly #texts = new LRUCache<string, string>({ maxSize: 8 * MIB, sizeCalculation: ({ length }) => length });
 
   add(gate: Gate): void {
-    this.#texts.set(gate.id, JSON.stringify({ ...gate, question: "", details: null }));
+    this.#texts.set(gate.id, JSON.stringify(withoutQuestion(gate)));
   }
 
   remove(id: string): void {
